@@ -1,0 +1,1 @@
+"""Command-line and file helpers. They live in the lowest layer so that every layer shares them."""

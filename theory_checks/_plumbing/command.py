@@ -1,0 +1,38 @@
+"""How every command starts and ends: bad input gets one line and a non-zero exit."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from theory_checks._plumbing.errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, module: str, description: str | None) -> None:
+        # An abbreviation that works today would break when a later release adds a flag.
+        super().__init__(prog=f"python -m {module}", description=description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+
+def run_command(main: Callable[[], int | None]) -> NoReturn:
+    try:
+        sys.exit(main())
+    except InputError as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+    except KeyboardInterrupt:
+        _fail("interrupted; finished work is kept", 130)
+
+
+def say(message: str) -> None:
+    """Progress and warnings go to standard error, which leaves standard output to results."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    say("error: " + " ".join(message.splitlines()))
+    sys.exit(status)
