@@ -1,0 +1,98 @@
+"""Random supports that meet the assumptions, or break exactly one of them."""
+
+import math
+
+import numpy as np
+
+from generators._settings import GeneratorSettings, Violation
+from theory_checks._assumptions import check_partial_overlap, check_sparser_style
+from theory_checks._certificates import check_condition_a, check_condition_b
+from theory_checks._matching import structural_rank
+from theory_checks._plumbing.errors import InputError, require
+from theory_checks._support import Support
+from theory_checks._types import Bools
+
+_ATTEMPTS = 200
+
+
+def column_sizes(settings: GeneratorSettings, violation: Violation) -> tuple[int, int]:
+    """Rows in each content column and in each style column."""
+    rows = settings.observed_dim
+    content = settings.content_rows or round(rows * 5 / 8)
+    style = settings.style_rows or max(1, min(round(rows * 3 / 16), rows // settings.style_dim))
+    require(
+        style < content <= rows,
+        f"need style-rows < content-rows ≤ observed-dim, not {style}, {content} and {rows}; "
+        "to reverse the first two, violate iii",
+    )
+    if violation.violate == "iii":
+        # The two sizes meet in the middle, then cross; at degree 1 they have changed places.
+        excess = math.floor(violation.degree * (content - style))
+        content = (content + style - excess) // 2
+        style = content + excess
+    return content, style
+
+
+def sample_support(
+    settings: GeneratorSettings, violation: Violation, rng: np.random.Generator
+) -> Support:
+    """Draw a support. If none is to be violated, it meets (A) and (B) where the sizes allow."""
+    content_rows, style_rows = column_sizes(settings, violation)
+    pairs = settings.content_dim * settings.style_dim
+    nested_pairs = math.ceil(violation.degree_of("2") * pairs)
+    intact = violation.violate not in ("iii", "2")
+    uncertified = None
+    for attempt in range(_ATTEMPTS):
+        # Two rows outside each content column are what (B) needs; one is enough for Assumption 2.
+        private_rows = 2 if attempt < _ATTEMPTS // 2 else 1
+        nested = (rng.permutation(pairs) < nested_pairs).reshape(settings.content_dim, -1)
+        matrix = _draw(settings.observed_dim, content_rows, style_rows, nested, private_rows, rng)
+        if matrix is None or structural_rank(matrix) < settings.latent_dim:
+            continue
+        support = Support(matrix, settings.content_dim)
+        overlap = check_partial_overlap(support).witness or {"nested_pairs": 0}
+        sparser = check_sparser_style(support).holds
+        if overlap["nested_pairs"] != nested_pairs or sparser == (violation.violate == "iii"):
+            continue
+        if not intact or (check_condition_a(support) and check_condition_b(support)):
+            return support
+        uncertified = uncertified or support
+    if uncertified is None:
+        goal = "meets the assumptions" if intact else f"breaks only {violation.violate}"
+        raise InputError(
+            f"found no support that {goal} with {settings.content_dim} content columns of "
+            f"{content_rows} rows and {settings.style_dim} style columns of {style_rows} in "
+            f"{settings.observed_dim} observed dimensions; change observed-dim, content-rows or "
+            "style-rows"
+        )
+    return uncertified
+
+
+def _draw(
+    rows: int,
+    content_rows: int,
+    style_rows: int,
+    nested: Bools,
+    private_rows: int,
+    rng: np.random.Generator,
+) -> Bools | None:
+    """One candidate, or None if it leaves a row without a parent or cannot fit its columns."""
+    content_dim, style_dim = nested.shape
+    matrix = np.zeros((rows, content_dim + style_dim), dtype=bool)
+    style = matrix[:, content_dim:]
+    for column in style.T:
+        # Least-used rows first, so that style columns are disjoint when there is room.
+        column[np.argsort(style.sum(axis=1) + rng.random(rows))[:style_rows]] = True
+    for index, column in enumerate(matrix[:, :content_dim].T):
+        forced = style[:, nested[index]].any(axis=1)
+        barred = np.zeros(rows, dtype=bool)
+        for other in style[:, ~nested[index]].T:
+            barred[rng.permutation(np.flatnonzero(other & ~forced))[:private_rows]] = True
+        if forced.sum() > content_rows or rows - barred.sum() < content_rows:
+            return None
+        # Each column takes its share of the rows that still have no parent.
+        orphans = rng.permutation(np.flatnonzero(~matrix.any(axis=1)))
+        priority = rng.random(rows) + 2 * forced - 2 * barred
+        priority[orphans[: math.ceil(len(orphans) / (content_dim - index))]] += 1
+        column[np.argsort(-priority)[:content_rows]] = True
+    return matrix if matrix.any(axis=1).all() else None
