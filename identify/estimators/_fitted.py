@@ -1,0 +1,195 @@
+"""One trained model, used with NumPy arrays in the data's own units."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from identify._devices import one_thread
+from identify.estimators._models import Shape, build_model
+from identify.estimators._protocol import Latents
+from identify.estimators._settings import TrainingSettings
+from identify.matte._interfaces import autodiff_jacobian
+from identify.matte._stack import Stack
+from theory_checks._plumbing.errors import InputError, require
+from theory_checks._plumbing.files import atomic_write, finite_matrix, read_json, write_json
+from theory_checks._types import Floats
+
+MODEL_FORMAT = 1
+_CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Each column's mean and standard deviation."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, x: Floats) -> "Units":
+        constant = np.ptp(x, axis=0) == 0
+        return cls(np.where(constant, x[0], x.mean(axis=0)), np.where(constant, 1, x.std(axis=0)))
+
+    def standardise(self, x: Floats) -> Tensor:
+        """[1, n, d_x]. Done in float64, where a large offset does not swallow the signal."""
+        return _tensor((x - self.centre) / self.scale)
+
+    def restore(self, x: Floats) -> Floats:
+        return x * self.scale + self.centre
+
+
+class FittedModel:
+    """Get one from `identify.fit.fit` or `FittedModel.load`.
+
+    `u` holds the domain labels that the model was fitted with; it may be None for one domain.
+    """
+
+    def __init__(
+        self,
+        estimator: str,
+        shape: Shape,
+        training: TrainingSettings,
+        units: Units,
+        weights: dict[str, Tensor],
+    ) -> None:
+        self.estimator, self._shape, self._training, self._units = estimator, shape, training, units
+        self.domains: Sequence[str] = [str(index) for index in range(shape.domains)]
+        self._network = build_model(estimator, shape, training, Stack([0]))
+        self._network.load_state_dict(weights)
+
+    def encode(self, x: ArrayLike, u: ArrayLike | None = None) -> Latents:
+        """The posterior means c and s, and s̃ = r_s(s; u, c)."""
+
+        def latents(x: Tensor, u: Tensor) -> Tensor:
+            c, s = self._network.encode(x)
+            return torch.cat([c, s, self._network.exogenous_style(c, s, u)], dim=2)
+
+        standardised = self._units.standardise(_matrix(x, "x", self._shape.observed_dim))
+        joined = _in_chunks(latents, standardised, self._domain_indices(u, standardised.shape[1]))
+        return Latents(*np.hsplit(joined, [self._shape.content_dim, -self._shape.style_dim]))
+
+    def decode(self, c: ArrayLike, s: ArrayLike) -> Floats:
+        return self._units.restore(_in_chunks(self._decode, self._join(c, s)))
+
+    def jacobian(self, c: ArrayLike, s: ArrayLike) -> Floats:
+        """∂x/∂(c, s), [n, d_x, d_c + d_s]."""
+        jacobian = _in_chunks(
+            lambda z: autodiff_jacobian(self._decode, z, slice(None)).mT, self._join(c, s)
+        )
+        return jacobian * self._units.scale[:, None]
+
+    def intervene(self, c: ArrayLike, u: ArrayLike | None, s_exogenous: ArrayLike) -> Floats:
+        """Section 5.3: x for this content and domain under s̃, which is [n, d_s] or [1, d_s]."""
+
+        def counterfactual(z: Tensor, u: Tensor) -> Tensor:
+            c, s_exogenous = self._blocks(z)
+            return self._network.decoder(self._network.intervene(c, u, s_exogenous))
+
+        z = self._join(c, s_exogenous)
+        x = _in_chunks(counterfactual, z, self._domain_indices(u, z.shape[1]))
+        return self._units.restore(x)
+
+    def unused_latents(self, x: ArrayLike) -> int:
+        """Directions of z in which the posterior mean varies less than the posterior's own noise."""
+        standardised = self._units.standardise(_matrix(x, "x", self._shape.observed_dim))
+        joined = _in_chunks(lambda x: torch.cat(self._network.encoder(x), dim=2), standardised)
+        mean, log_std = np.hsplit(joined, 2)
+        signal_to_noise = np.cov(mean / np.exp(log_std.mean(axis=0)), rowvar=False)
+        return int((np.linalg.eigvalsh(signal_to_noise) < 1).sum())
+
+    def save(self, folder: str | Path) -> None:
+        """Write model.safetensors and model.json."""
+        with atomic_write(Path(folder, "model.safetensors")) as file:
+            file.write(safetensors.torch.save(self._network.state_dict()))
+        description = {
+            "format": MODEL_FORMAT,
+            "estimator": self.estimator,
+            "shape": asdict(self._shape),
+            "training": asdict(self._training),
+            "domains": list(self.domains),
+            "centre": self._units.centre.tolist(),
+            "scale": self._units.scale.tolist(),
+        }
+        write_json(Path(folder, "model.json"), description)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "FittedModel":
+        stored = read_json(Path(folder, "model.json"))
+        require(
+            stored.get("format") == MODEL_FORMAT,
+            f"{folder} holds a model of format {stored.get('format')}; this release reads format "
+            f"{MODEL_FORMAT}",
+        )
+        try:
+            model = cls(
+                stored["estimator"],
+                Shape(**stored["shape"]),
+                TrainingSettings(**stored["training"]),
+                Units(np.array(stored["centre"]), np.array(stored["scale"])),
+                safetensors.torch.load(Path(folder, "model.safetensors").read_bytes()),
+            )
+            model.domains = stored["domains"]
+        except (KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+            raise InputError(f"the model in {folder} is damaged: {error!r:.200}") from None
+        return model
+
+    def _blocks(self, z: Tensor) -> Sequence[Tensor]:
+        return z.split([self._shape.content_dim, self._shape.style_dim], dim=2)
+
+    def _decode(self, z: Tensor) -> Tensor:
+        return self._network.decoder(self._network.decoder_input(*self._blocks(z)))
+
+    def _join(self, c: ArrayLike, s: ArrayLike) -> Tensor:
+        content = _matrix(c, "c", self._shape.content_dim)
+        style = _matrix(s, "the style", self._shape.style_dim)
+        require(len(style) in (1, len(content)), "the style needs one row, or one for each of c")
+        return _tensor(np.hstack([content, np.broadcast_to(style, (len(content), style.shape[1]))]))
+
+    def _domain_indices(self, u: ArrayLike | None, count: int) -> Tensor:
+        if u is None:
+            require(
+                len(self.domains) == 1, "this model was fitted on several domains, so it needs u"
+            )
+            return torch.zeros(1, count, dtype=torch.long)
+        index = {name: position for position, name in enumerate(self.domains)}
+        labels = domain_labels(u, count)
+        for unknown in set(labels) - set(index):
+            raise InputError(f"the model knows no domain {unknown!r}, only {', '.join(index)}")
+        return torch.tensor([[index[label] for label in labels]])
+
+
+def domain_labels(u: ArrayLike, count: int) -> list[str]:
+    """One text label for each sample; 1 and 1.0 are the same domain."""
+    labels: Any = np.asarray(u)
+    require(
+        labels.shape in ((count,), (count, 1)),
+        f"u must hold one domain label for each of the {count} rows, not shape {labels.shape}",
+    )
+    if labels.dtype.kind == "f":
+        require(np.isfinite(labels).all(), "u has NaN or infinity")
+        require((labels == labels.round()).all(), "u must hold domain labels, not measurements")
+        labels = labels.astype(np.int64)
+    return labels.ravel().astype(str).tolist()
+
+
+def _matrix(values: ArrayLike, name: str, columns: int) -> Floats:
+    matrix = finite_matrix(values, name)
+    require(matrix.shape[1] == columns, f"{name} needs {columns} columns, not {matrix.shape[1]}")
+    return matrix
+
+
+def _tensor(values: Floats) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32)[None]
+
+
+def _in_chunks(function: Callable[..., Tensor], *inputs: Tensor) -> Floats:
+    chunks = zip(*(tensor.split(_CHUNK, dim=1) for tensor in inputs), strict=True)
+    with torch.no_grad(), one_thread():
+        return torch.cat([function(*chunk)[0] for chunk in chunks]).double().numpy()

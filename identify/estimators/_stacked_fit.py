@@ -1,0 +1,126 @@
+"""Train one built-in estimator on several data sets of one shape at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from identify._devices import one_thread
+from identify._progress import Progress, part_of
+from identify.estimators._fitted import FittedModel, Units
+from identify.estimators._models import RefinedMatte, Shape, VectorMatte, build_model, refinable
+from identify.estimators._refinement import refine
+from identify.estimators._settings import TrainingSettings
+from identify.matte._stack import Stack, take_rows
+from identify.matte._training import train
+from theory_checks._types import Floats, Ints
+
+_REFINEMENT_POINTS = 5120
+_CHUNK = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """All that an estimator sees. Rows are in random order; domains are numbered from 0."""
+
+    x: Floats
+    u: Ints
+    seed: int
+
+
+def fit_stack(
+    name: str,
+    problems: Sequence[Problem],
+    shape: Shape,
+    training: TrainingSettings,
+    device: torch.device,
+    progress: Progress | None = None,
+) -> list[FittedModel]:
+    """One fitted model for each problem, on the CPU. A diverged one encodes to NaN."""
+    units = [Units.of(problem.x) for problem in problems]
+    standardised = [unit.standardise(p.x) for unit, p in zip(units, problems, strict=True)]
+    x = torch.cat(standardised).to(device)
+    u = torch.from_numpy(np.stack([problem.u for problem in problems])).long().to(device)
+    del standardised
+    with one_thread():
+        model = train_model(name, x, u, [p.seed for p in problems], shape, training, progress)
+    weights = {key: value.cpu() for key, value in model.state_dict().items()}
+    return [
+        FittedModel(name, shape, training, unit, {k: v[[index]] for k, v in weights.items()})
+        for index, unit in enumerate(units)
+    ]
+
+
+def train_model(
+    name: str,
+    x: Tensor,
+    u: Tensor,
+    seeds: Sequence[int],
+    shape: Shape,
+    training: TrainingSettings,
+    progress: Progress | None = None,
+) -> VectorMatte:
+    """x is [models, n, d_x] and u is [models, n], on the device to train on."""
+    stack, refined = Stack(seeds), name == "matte-refined"
+    model = build_model("vae" if refined else name, shape, training, stack).to(x.device)
+
+    def loss(done: float) -> Tensor:
+        rows = stack.integers(x.shape[1], training.batch_size)
+        return model.losses(take_rows(x, rows), take_rows(u, rows), done)["total"]
+
+    train(
+        model.parameters(),
+        loss,
+        steps=training.steps,
+        learning_rate=training.learning_rate,
+        progress=part_of(progress, 0, 0.5 if refined else 1),
+    )
+    if not refined:
+        return model
+    refined_model = refinable(model, shape, training, stack).to(x.device)
+    _fit_chart(refined_model, x, stack, training, part_of(progress, 0.5, 0.85))
+    _fit_prior(refined_model, x, u, stack, training, part_of(progress, 0.85, 1))
+    return refined_model
+
+
+def _fit_chart(
+    model: RefinedMatte,
+    x: Tensor,
+    stack: Stack,
+    training: TrainingSettings,
+    progress: Progress | None,
+) -> None:
+    with torch.no_grad():
+        parts = [model.encoder(part)[0] for part in x[:, :_REFINEMENT_POINTS].split(_CHUNK, dim=1)]
+        jacobian = torch.cat([model.decoder.jacobian(z, None, slice(None)) for z in parts], dim=1)
+    z = torch.cat(parts, dim=1)
+    refine(model.chart, z, jacobian, model.settings.style_dim, stack, training, progress)
+
+
+def _fit_prior(
+    model: RefinedMatte,
+    x: Tensor,
+    u: Tensor,
+    stack: Stack,
+    training: TrainingSettings,
+    progress: Progress | None,
+) -> None:
+    """r_c and r_s by maximum likelihood on the refined latents."""
+    with torch.no_grad():
+        blocks = zip(*map(model.encode, x.split(_CHUNK, dim=1)), strict=True)
+        c, s = (torch.cat(parts, dim=1) for parts in blocks)
+
+    def loss(_: float) -> Tensor:
+        rows = stack.integers(x.shape[1], training.batch_size)
+        content, style = model.prior.log_density(*(take_rows(a, rows) for a in (c, s, u)))
+        return -(content + style).mean(dim=1)
+
+    train(
+        model.prior.parameters(),
+        loss,
+        steps=training.refine_steps,
+        learning_rate=0.01,
+        progress=progress,
+    )

@@ -1,0 +1,55 @@
+"""The content flow c̃ = r_c(c; u) of Eq. 5."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from identify.matte._stack import Stack, StackedLinear, take_rows
+
+_UNITS = 4
+_TINY = 1e-30
+
+
+class ContentFlow(nn.Module):
+    """A two-layer deep dense sigmoidal flow (Huang et al., 2018) on each coordinate.
+
+    A layer is h ↦ logit(W σ(a ⊙ U h + b)), with a > 0 and the rows of U and W on the simplex, so
+    it increases in h. An MLP of the domain embedding gives a and b; U and W are shared.
+    """
+
+    def __init__(self, stack: Stack, dim: int, domain_dim: int, width: int) -> None:
+        super().__init__()
+        self.conditioner = nn.Sequential(
+            StackedLinear(stack, domain_dim, width),
+            nn.Tanh(),
+            StackedLinear(stack, width, 4 * dim * _UNITS, scale=0.1),
+        )
+        self.first_w = nn.Parameter(0.1 * stack.normal(dim, _UNITS, _UNITS))
+        self.second_u = nn.Parameter(0.1 * stack.normal(dim, _UNITS, _UNITS))
+        self.second_w = nn.Parameter(0.1 * stack.normal(dim, 1, _UNITS))
+
+    def forward(self, c: Tensor, embeddings: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:
+        """c̃ [models, n, d_c] and log|det ∂c̃/∂c| [models, n].
+
+        `embeddings` is [models, domains, domain_dim] and `u` indexes it, [models, n].
+        """
+        log_a, b = self.conditioner(embeddings).chunk(2, dim=-1)
+        by_sample = take_rows(torch.cat([log_a.exp(), b], dim=-1), u)
+        # Samples go last, [models, d_c, units, n], where the CPU can vectorise over them.
+        a1, a2, b1, b2 = by_sample.mT.contiguous().unflatten(1, (4, -1, _UNITS)).unbind(1)
+        h, slope = _sigmoid_mixture(a1 * c.mT.contiguous()[:, :, None] + b1, a1, self.first_w)
+        mix = self.second_u.softmax(dim=-1)
+        h, slope = _sigmoid_mixture(a2 * (mix @ h) + b2, a2 * (mix @ slope), self.second_w)
+        return h[:, :, 0].mT, slope[:, :, 0].clamp(min=_TINY).log().sum(dim=1)
+
+
+def _sigmoid_mixture(inputs: Tensor, slope: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
+    """logit(W σ(inputs)) and its derivative, given the derivative of the inputs."""
+    weights = logits.softmax(dim=-1)
+    limit = -math.log(_TINY) / 2  # beyond it float32 gradients overflow
+    inputs = inputs.clamp(-limit, limit)
+    # σ(−y) rather than 1 − σ(y), which rounds to zero in the tail.
+    up, down = torch.sigmoid(inputs), torch.sigmoid(-inputs)
+    above, below = weights @ up, weights @ down
+    return (above / below).log(), weights @ (up * down * slope) / (above * below)

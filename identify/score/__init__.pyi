@@ -1,0 +1,1 @@
+from ._latents import score_latents as score_latents

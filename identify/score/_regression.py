@@ -1,0 +1,80 @@
+"""Held-out R² of a flexible regression. Deterministic, so that scores repeat exactly."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from theory_checks._types import Floats
+
+_MAX_FIT_ROWS, _MAX_TEST_ROWS = 6000, 20000
+_FIT_SHARE = 0.6
+_RIDGES = 10.0 ** np.arange(-9, 3)
+_SQUARED_WIDTHS = (0.15, 1.5)  # per input dimension, after whitening
+
+
+def varying(values: Floats) -> Floats:
+    """The columns that are not constant up to rounding, standardised."""
+    spread = values.std(axis=0)
+    keep = spread > 1e-14 * np.abs(values).max(axis=0)
+    return (values[:, keep] - values[:, keep].mean(axis=0)) / spread[keep]
+
+
+def held_out_r2(inputs: Floats, *targets: Floats) -> list[float]:
+    """For each target block, the mean over its columns of R², floored at 0.
+
+    The regression is ridge on the inputs and on Gaussian bumps over them. Its ridge, bump width
+    and view of the inputs (as given, or by rank) are chosen for each column by leave-one-out
+    error on the fitting rows. A constant column says nothing, so it is left out; a block with
+    no other column scores 0.
+    """
+    order = np.random.default_rng(0).permutation(len(inputs))
+    fitted = min(_MAX_FIT_ROWS, round(_FIT_SHARE * len(order)))
+    order = order[: fitted + _MAX_TEST_ROWS]
+    inputs, blocks = varying(inputs[order]), [varying(target[order]) for target in targets]
+    columns = np.hstack(blocks)
+    if not inputs.size or not columns.size:
+        return [0.0] * len(targets)
+    known, unknown = columns[:fitted], columns[fitted:]
+    fits = [_ridge(features, known) for features in _feature_sets(inputs, fitted)]
+    errors, predictions = map(np.array, zip(*fits, strict=True))
+    best = np.take_along_axis(predictions, errors.argmin(axis=0)[None, None], axis=0)[0]
+    # One wild extrapolation should not outweigh thousands of good predictions.
+    margin = np.ptp(known, axis=0) / 2
+    best = best.clip(known.min(axis=0) - margin, known.max(axis=0) + margin)
+    r2 = 1 - ((best - unknown) ** 2).mean(axis=0) / np.maximum(unknown.var(axis=0), 1e-300)
+    by_block = np.split(r2.clip(min=0), np.cumsum([block.shape[1] for block in blocks])[:-1])
+    return [float(block.mean()) if block.size else 0.0 for block in by_block]
+
+
+def _feature_sets(inputs: Floats, fitted: int) -> Iterator[Floats]:
+    # Ranks undo any monotone warp of a coordinate; the raw view keeps linear mixtures linear.
+    for view in (inputs, ndtri(rankdata(inputs, axis=0) / (len(inputs) + 1))):
+        view = _whiten(view)
+        dim = view.shape[1]
+        centres = view[: min(80 * dim, 400, fitted // 3)]
+        distances = (view**2).sum(1)[:, None] + (centres**2).sum(1) - 2 * view @ centres.T
+        for squared_width in _SQUARED_WIDTHS:
+            yield np.hstack([3 * view, np.exp(distances / (-2 * squared_width * dim))])
+
+
+def _whiten(values: Floats) -> Floats:
+    left, singular, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
+    # Below float32's precision a direction is rounding error, which whitening would magnify.
+    return left[:, singular > 1e-6 * singular[0]] * np.sqrt(len(values))
+
+
+def _ridge(features: Floats, known: Floats) -> tuple[Floats, Floats]:
+    """Leave-one-out error and predictions for the remaining rows, at each column's best ridge."""
+    fitted, mean = len(known), known.mean(axis=0)
+    features = features - features[:fitted].mean(axis=0)
+    eigenvalues, basis = np.linalg.eigh(features[:fitted].T @ features[:fitted])
+    rotated = features[:fitted] @ basis
+    shrink = 1 / (eigenvalues.clip(min=0)[:, None] + _RIDGES * fitted / 1000)
+    weights = shrink[:, :, None] * (rotated.T @ (known - mean))[:, None]
+    residuals = np.tensordot(rotated, weights, 1) - (known - mean)[:, None]
+    leverage = (rotated**2 @ shrink + 1 / fitted).clip(max=1 - 1e-9)
+    errors = ((residuals / (1 - leverage)[:, :, None]) ** 2).mean(axis=0)
+    chosen = np.take_along_axis(weights, errors.argmin(axis=0)[None, None], axis=1)[:, 0]
+    return errors.min(axis=0), features[fitted:] @ (basis @ chosen) + mean
