@@ -55,12 +55,7 @@ class Generator:
 
     def sample(self, count: int, stream: int = 0) -> Dataset:
         """`count` samples. Different streams are independent draws from the same process."""
-        require(count >= 1, f"need at least one sample, not {count}")
-        require(
-            count * self.settings.observed_dim <= MAX_VALUES,
-            f"{count:,} samples of {self.settings.observed_dim} dimensions pass the limit of "
-            f"{MAX_VALUES:,} values",
-        )
+        check_sample_count(count, self.settings)
         rng = self._rng(4, stream)
         u, c, s_exogenous = self._latents.sample(count, rng)
         s = self._latents.style(s_exogenous, c, u)
@@ -77,6 +72,15 @@ class Generator:
 
     def _rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=purpose))
+
+
+def check_sample_count(count: int, settings: GeneratorSettings) -> None:
+    require(count >= 1, f"need at least one sample, not {count}")
+    require(
+        count * settings.observed_dim <= MAX_VALUES,
+        f"{count:,} samples of {settings.observed_dim} dimensions pass the limit of "
+        f"{MAX_VALUES:,} values",
+    )
 
 
 def _check_own_support(support: Support, settings: GeneratorSettings, violation: Violation) -> None:

@@ -5,6 +5,13 @@ from ._certificates import check_condition_b as check_condition_b
 from ._function_checks import check_invertible as check_invertible
 from ._function_checks import check_span as check_span
 from ._function_checks import jacobian_support as jacobian_support
+from ._genericity import check_generic as check_generic
+from ._genericity import check_interaction_generic as check_interaction_generic
+from ._oracle import brute_force as brute_force
 from ._plumbing.errors import InputError as InputError
+from ._predictor import predict as predict
+from ._rival import find_rival as find_rival
 from ._support import Support as Support
+from ._support_file import read_support as read_support
 from ._types import Check as Check
+from ._verdict import assess as assess

@@ -97,7 +97,7 @@ class FittedModel:
         return self._units.restore(x)
 
     def unused_latents(self, x: ArrayLike) -> int:
-        """Directions of z in which the posterior mean varies less than the posterior's own noise."""
+        """Directions of z in which the posterior mean varies less than the posterior's noise."""
         standardised = self._units.standardise(_matrix(x, "x", self._shape.observed_dim))
         joined = _in_chunks(lambda x: torch.cat(self._network.encoder(x), dim=2), standardised)
         mean, log_std = np.hsplit(joined, 2)

@@ -137,7 +137,7 @@ def _linear_search(z: Tensor, jacobian: Tensor, stack: Stack, training: Training
 
 
 def _row_moments(unwhiten: Tensor, jacobian: Tensor) -> Tensor:
-    """One model's mean of J_i J_iᵀ for each row i, [d_z², d_x], with every sample weighted alike."""
+    """One model's mean of J_i J_iᵀ for each row i, [d_z², d_x], with samples weighted alike."""
     whitened = unwhiten @ jacobian
     whitened = whitened / whitened.square().sum(dim=(1, 2), keepdim=True).sqrt()
     return torch.einsum("nai,nbi->abi", whitened, whitened).flatten(0, 1) / len(whitened)

@@ -1,4 +1,4 @@
-"""The regularisers of section 5.2. Jacobians are transposed: [models, samples, columns, outputs]."""
+"""The regularisers of section 5.2. Jacobians are transposed: [models, n, columns, outputs]."""
 
 import torch
 from torch import Tensor, nn

@@ -13,6 +13,20 @@ from theory_checks._types import Floats
 
 MIN_SCORED_SAMPLES = 100
 MAX_BLOCK_DIM = 1024
+LATENT_SCORES = (
+    "r2_content",
+    "r2_style",
+    "mcc",
+    "mcc_spearman",
+    "mcc_content",
+    "mcc_style",
+    "r2_content_from_estimate",
+    "r2_content_from_truth",
+    "r2_style_from_estimate",
+    "r2_style_from_truth",
+    "leak_style_into_content",
+    "leak_content_into_style",
+)
 
 
 def score_latents(

@@ -1,0 +1,42 @@
+"""Export a synthetic data set with its true latents, support and counterfactuals."""
+
+from pathlib import Path
+
+from generators._arguments import add_generator_arguments, generator_from
+from generators._settings import Violation
+from theory_checks._plumbing.command import Parser, run_command
+from theory_checks._plumbing.errors import require
+from theory_checks._plumbing.options import add_options, given_options
+
+
+def main() -> None:
+    parser = Parser("generators", __doc__)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.npz")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE.npz if it exists")
+    parser.add_argument("--samples", type=int, default=20_000, metavar="N", help="(default: 20000)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default: 0)")
+    add_options(parser, Violation, "violation")
+    add_generator_arguments(parser)
+    arguments = parser.parse_args()
+    settings, support = generator_from(arguments)
+    broken = given_options(arguments, Violation)
+    require("violate" in broken or not broken.get("degree"), "--degree needs --violate")
+    require(arguments.out.suffix.lower() == ".npz", f"--out must end in .npz: {arguments.out}")
+    require(
+        arguments.overwrite or not arguments.out.exists(),
+        f"{arguments.out} exists; choose another name, or add --overwrite",
+    )
+
+    from generators._export import export
+    from generators._generator import Generator
+
+    generator = Generator(settings, Violation(**broken), seed=arguments.seed, support=support)
+    export(generator, arguments.samples, arguments.out)
+    print(f"wrote {arguments.samples:,} samples to {arguments.out}")
+    for name, check in generator.label.checks.items():
+        print(f"assumption {name} {'holds' if check else 'is broken'}: {check.explanation}")
+    print(f"a linear map of z explains {generator.label.linear_share:.0%} of x")
+
+
+if __name__ == "__main__":
+    run_command(main)

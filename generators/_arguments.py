@@ -1,0 +1,29 @@
+"""The flags that describe a generator, for every command that builds one."""
+
+import argparse
+from pathlib import Path
+
+from generators._settings import GeneratorSettings, settings_for
+from theory_checks._plumbing.errors import require
+from theory_checks._plumbing.options import add_options, given_options
+from theory_checks._support import Support
+from theory_checks._support_file import read_support
+
+
+def add_generator_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--support",
+        type=Path,
+        metavar="FILE",
+        help="your own support, a CSV or .npy of 0/1 with the content columns first; needs "
+        "--content-dim",
+    )
+    add_options(parser, GeneratorSettings, "generator")
+
+
+def generator_from(arguments: argparse.Namespace) -> tuple[GeneratorSettings, Support | None]:
+    options, support = given_options(arguments, GeneratorSettings), None
+    if arguments.support:
+        require("content_dim" in options, "--support needs --content-dim")
+        support = read_support(arguments.support, options["content_dim"])
+    return settings_for(support, **options), support

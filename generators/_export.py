@@ -1,0 +1,34 @@
+"""A data set as one .npz file. The arrays are listed in docs/formats.md."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from generators._generator import Generator
+from theory_checks._plumbing.files import write_npz
+
+DATASET_FORMAT = 1
+
+
+def export(generator: Generator, samples: int, path: Path) -> None:
+    data = generator.sample(samples)
+    donor = np.roll(np.arange(samples), 1)
+    description = {
+        "settings": asdict(generator.settings),
+        "violation": asdict(generator.violation),
+        "seed": generator.seed,
+        "assumptions_hold": generator.label.assumptions_hold,
+        "checks": {name: asdict(check) for name, check in generator.label.checks.items()},
+        "linear_share": generator.label.linear_share,
+    }
+    arrays = {
+        "format": DATASET_FORMAT,
+        "description": json.dumps(description),
+        **vars(data),
+        "support": generator.support.matrix,
+        "donor": donor,
+        "x_counterfactual": generator.counterfactual(data.c, data.u, data.s_exogenous[donor]),
+    }
+    write_npz(path, arrays)

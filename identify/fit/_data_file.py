@@ -1,0 +1,40 @@
+"""A user's observations, from a .npz, .npy or CSV file."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theory_checks._plumbing.errors import require
+from theory_checks._plumbing.files import read_npy, read_npz
+from theory_checks._plumbing.tables import read_table
+
+_MAX_MEGABYTES = 200
+_DOMAIN_NAMES = ("u", "domain")
+
+
+def read_data(path: Path, domain_column: str | None) -> tuple[ArrayLike, ArrayLike | None]:
+    """x, and the domain labels if there are any."""
+    suffix = path.suffix.lower()
+    if suffix in (".npz", ".npy"):
+        require(domain_column is None, "--domain-column is for CSV; a .npz holds domains as `u`")
+        arrays = read_npz(path, ["x"], ["u"]) if suffix == ".npz" else {"x": read_npy(path)}
+        return arrays["x"], arrays.get("u")
+    table = read_table(path, _MAX_MEGABYTES)
+    domain = None if domain_column is None else table.find(domain_column)
+    columns = [column for column in range(table.width) if column != domain]
+    names = [table.header[column] if table.header else str(column + 1) for column in columns]
+    # Either kind of column would be fitted as a measurement, and quietly take up a latent.
+    for name in names:
+        require(
+            domain is not None or name.lower() not in _DOMAIN_NAMES,
+            f"{path} has a column '{name}'; add --domain-column {name}, or rename it if it is a "
+            "measurement",
+        )
+    x = table.numbers(columns)
+    for name, steps in zip(names, np.diff(x, axis=0).T, strict=True):
+        require(
+            len(steps) < 2 or (steps != 1).any(),
+            f"{path}: column '{name}' only counts the rows; remove it",
+        )
+    return x, None if domain is None else table.labels(domain)
