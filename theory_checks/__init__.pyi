@@ -2,6 +2,7 @@ from ._assumptions import check_partial_overlap as check_partial_overlap
 from ._assumptions import check_sparser_style as check_sparser_style
 from ._certificates import check_condition_a as check_condition_a
 from ._certificates import check_condition_b as check_condition_b
+from ._counterexamples import COUNTEREXAMPLES as COUNTEREXAMPLES
 from ._function_checks import check_invertible as check_invertible
 from ._function_checks import check_span as check_span
 from ._function_checks import jacobian_support as jacobian_support

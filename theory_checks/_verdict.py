@@ -78,6 +78,8 @@ class Verdict:
         name, pairs = self.support.name, np.argwhere(self.prediction.leaks).tolist()
         if not pairs:
             return "Leaks: none; each estimate in a minimiser is a function of one true latent."
+        split = self.support.content_dim
+        pairs.sort(key=lambda pair: (pair[0] < split) == (pair[1] < split))  # across blocks first
         # If z_j varies with ẑ_m, then it is ẑ_j that is contaminated by z_m.
         shown = [f"{name(j)} can absorb {name(m)}" for j, m in pairs[:_SHOWN_LEAKS]]
         more = f", and {len(pairs) - _SHOWN_LEAKS} more" if len(pairs) > _SHOWN_LEAKS else ""
