@@ -28,7 +28,7 @@ class Sines:
         waves = support.content_dim * latents
         frequencies = _masked_weights(support, waves, rng)
         amplitudes = rng.standard_normal((rows, waves)) / np.sqrt(waves)
-        self.linear = np.zeros((rows, latents))
+        self.linear: Floats = np.zeros((rows, latents))
         self.linear[matched, np.arange(latents)] = 1
         self.lipschitz = (np.abs(amplitudes) * np.abs(frequencies).sum(axis=2)).sum(axis=1)
         self._frequencies = torch.tensor(frequencies)
@@ -52,7 +52,7 @@ class TanhNetworks:
         first = _masked_weights(support, width, rng)
         second = rng.standard_normal((rows, inner_width, width)) * 2.5 / np.sqrt(width)
         last = rng.standard_normal((rows, inner_width)) / np.sqrt(inner_width)
-        self.linear = np.zeros((rows, latents))
+        self.linear: Floats = np.zeros((rows, latents))
         self.linear[matched] = _well_conditioned(support.matrix[matched], rng)
         self.lipschitz = np.einsum("ik,ikm,imj->i", np.abs(last), np.abs(second), np.abs(first))
         self._weights = [torch.tensor(weights) for weights in (first, second, last)]
@@ -65,7 +65,7 @@ class TanhNetworks:
         return (hidden * last).sum(dim=2)
 
 
-FAMILIES = {"sine": Sines, "tanh": TanhNetworks}
+FAMILIES: dict[str, type[Sines | TanhNetworks]] = {"sine": Sines, "tanh": TanhNetworks}
 
 
 def _masked_weights(support: Support, units: int, rng: np.random.Generator) -> Floats:

@@ -24,7 +24,7 @@ def check_generic(function: TorchFunction, points: ArrayLike) -> Check:
     """What (A) assumes: the Jacobian is generic."""
     probe = Probe(function, points)
     jacobians = probe.sampled_jacobians()
-    return _check_minors(jacobians[:_TRIES], jacobians.any(axis=0), probe.tolerance, "Jacobian")
+    return _check_minors(jacobians[:_TRIES], np.any(jacobians, axis=0), probe.tolerance, "Jacobian")
 
 
 def check_interaction_generic(
@@ -49,7 +49,7 @@ def check_interaction_generic(
     own_style = np.einsum("tlis,lk->tliks", style, np.eye(content_dim))
     stacked = np.concatenate([content, own_style.reshape(*style.shape[:3], -1)], axis=3)
     stacked = stacked.reshape(tries, -1, stacked.shape[3])
-    return _check_minors(stacked, stacked.any(axis=0), probe.tolerance, "stacked Jacobian")
+    return _check_minors(stacked, np.any(stacked, axis=0), probe.tolerance, "stacked Jacobian")
 
 
 def _check_minors(matrices: Floats, support: Bools, tolerance: float, name: str) -> Check:

@@ -26,6 +26,7 @@ class TrainingSettings:
     lambda_partial: float = option(1.0, "matte: weight of L_partial", low=0)
     lambda_mask: float = option(0.1, "matte: weight of L_c-mask", low=0)
     partial_share: float = option(0.5, "matte: K of L_partial, as a share of d_x", low=0, high=1)
+    starts: int = option(4, "matte-refined: VAEs that are tried briefly", low=1, high=64)
     restarts: int = option(16, "matte-refined: starts of the linear search", low=1, high=1024)
     refine_steps: int = option(800, "matte-refined: steps of the flow search and the prior", low=1)
 

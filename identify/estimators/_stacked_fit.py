@@ -1,5 +1,6 @@
 """Train one built-in estimator on several data sets of one shape at once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from identify.matte._training import train
 from theory_checks._types import Floats, Ints
 
 _REFINEMENT_POINTS = 5120
+_TRIAL_SHARE, _TRIAL_POINTS = 0.1, 4096
 _CHUNK = 512
 
 
@@ -63,8 +65,29 @@ def train_model(
     progress: Progress | None = None,
 ) -> VectorMatte:
     """x is [models, n, d_x] and u is [models, n], on the device to train on."""
-    stack, refined = Stack(seeds), name == "matte-refined"
-    model = build_model("vae" if refined else name, shape, training, stack).to(x.device)
+    stack = Stack(seeds)
+    if name != "matte-refined":
+        model = build_model(name, shape, training, stack).to(x.device)
+        _fit_loss(model, x, u, stack, training, training.steps, progress)
+        return model
+    vae = _best_start(x, u, stack, shape, training, part_of(progress, 0, 0.15))
+    _fit_loss(vae, x, u, stack, training, training.steps, part_of(progress, 0.15, 0.5))
+    refined = refinable(vae, shape, training, stack).to(x.device)
+    _fit_chart(refined, x, stack, training, part_of(progress, 0.5, 0.85))
+    _fit_prior(refined, x, u, stack, training, part_of(progress, 0.85, 1))
+    return refined
+
+
+def _fit_loss(
+    model: VectorMatte,
+    x: Tensor,
+    u: Tensor,
+    stack: Stack,
+    training: TrainingSettings,
+    steps: int,
+    progress: Progress | None,
+) -> None:
+    """Minimise Eq. 7."""
 
     def loss(done: float) -> Tensor:
         rows = stack.integers(x.shape[1], training.batch_size)
@@ -73,16 +96,39 @@ def train_model(
     train(
         model.parameters(),
         loss,
-        steps=training.steps,
+        steps=steps,
         learning_rate=training.learning_rate,
-        progress=part_of(progress, 0, 0.5 if refined else 1),
+        progress=progress,
     )
-    if not refined:
-        return model
-    refined_model = refinable(model, shape, training, stack).to(x.device)
-    _fit_chart(refined_model, x, stack, training, part_of(progress, 0.5, 0.85))
-    _fit_prior(refined_model, x, u, stack, training, part_of(progress, 0.85, 1))
-    return refined_model
+
+
+def _best_start(
+    x: Tensor,
+    u: Tensor,
+    stack: Stack,
+    shape: Shape,
+    training: TrainingSettings,
+    progress: Progress | None,
+) -> VectorMatte:
+    """For each problem, the briefly trained VAE with the best ELBO.
+
+    Some starts tear the data manifold, which no invertible chart repairs. The tear shows early,
+    as a worse ELBO.
+    """
+    starts, losses = [], []
+    for index in range(training.starts):
+        vae = build_model("vae", shape, training, stack).to(x.device)
+        stage = part_of(progress, index / training.starts, (index + 1) / training.starts)
+        _fit_loss(vae, x, u, stack, training, math.ceil(_TRIAL_SHARE * training.steps), stage)
+        with torch.no_grad():
+            losses.append(vae.losses(x[:, :_TRIAL_POINTS], u[:, :_TRIAL_POINTS])["total"])
+        starts.append(vae.state_dict())
+    best = torch.stack(losses).nan_to_num(nan=torch.inf).argmin(dim=0)
+    models = torch.arange(len(stack), device=x.device)
+    vae.load_state_dict(
+        {key: torch.stack([start[key] for start in starts])[best, models] for key in starts[0]}
+    )
+    return vae
 
 
 def _fit_chart(

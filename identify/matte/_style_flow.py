@@ -7,6 +7,7 @@ from zuko.transforms import MonotonicRQSTransform
 from identify.matte._stack import Stack, StackedLinear
 
 _BINS = 8
+_MAX_LOG_SCALE = 10  # an outlying c would otherwise overflow the density
 
 
 class StyleFlow(nn.Module):
@@ -42,6 +43,7 @@ class StyleFlow(nn.Module):
             context = torch.cat([attention * c, embedding], dim=-1)
         parameters = self.conditioner(context).unflatten(-1, (-1, 3 * _BINS + 1))
         shift, log_scale, *knots = parameters.split([1, 1, _BINS, _BINS, _BINS - 1], dim=-1)
+        log_scale = log_scale.clamp(-_MAX_LOG_SCALE, _MAX_LOG_SCALE)
         return shift[..., 0], log_scale[..., 0], MonotonicRQSTransform(*knots)
 
 

@@ -12,7 +12,14 @@ from theory_checks._plumbing.options import add_options, given_options
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {"seeds": 3},
-    "smoke": {"seeds": 1, "samples": 2000, "test_samples": 500, "steps": 200, "refine_steps": 40},
+    "smoke": {
+        "seeds": 1,
+        "samples": 2000,
+        "test_samples": 500,
+        "steps": 100,
+        "refine_steps": 40,
+        "starts": 1,
+    },
 }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -25,7 +26,7 @@ def score_figure(results: Results) -> Figure:
     """A row for each assumption: scores against the degree of violation."""
     groups = levels_by_assumption(results)
     figure = Figure(figsize=(12, 0.4 + 3 * len(groups)), layout="constrained")
-    handles = {}
+    handles: dict[str, Artist] = {}
     for row, (violate, levels) in zip(
         figure.subfigures(len(groups), squeeze=False)[:, 0], groups.items(), strict=True
     ):
@@ -37,9 +38,10 @@ def score_figure(results: Results) -> Figure:
             drawn, labels = axes.get_legend_handles_labels()
             handles |= dict(zip(labels, drawn, strict=True))
     title = f"lines are medians, bands span {len(results.seeds)} seed(s)"
-    figure.legend(
-        handles.values(), handles, loc="outside lower center", ncols=5, frameon=False, title=title
+    legend = figure.legend(
+        handles.values(), handles, loc="outside lower center", ncols=5, frameon=False
     )
+    legend.set_title(title)
     return figure
 
 

@@ -97,8 +97,13 @@ def read_table(path: Path, max_megabytes: int) -> Table:
     elif header is None and width > 2 and rows[0][1][:width] == list(map(str, range(width))):
         header, rows = rows[0][1], rows[1:]  # pandas' default column names
     require(rows, f"{path} has no rows of numbers")
+    if header and header[0].startswith("# "):  # as NumPy writes it
+        header = [header[0][2:], *header[1:]]
+    elif header and header[0] == "#" and _filled(header) > width:
+        header = header[1:]
     if header and _filled(header) == width - 1:
-        header = ["", *header]  # R leaves the column of row names unnamed
+        # R leaves the column of row names unnamed. Above anything else, a short row is a title.
+        header = ["", *header] if _are_row_names([cells[0] for _, cells in rows]) else None
     width = max(width, _filled(header or []))
     for line, cells in rows:
         require(
@@ -132,6 +137,12 @@ def _separator(lines: list[str]) -> str:
         return sum(shares)
 
     return max(_SEPARATORS, key=numeric_share)
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    return len(set(cells)) == len(cells) > 2 and all(
+        cell.isdigit() or _number(cell) is None for cell in cells
+    )
 
 
 def _filled(cells: list[str]) -> int:

@@ -1,0 +1,52 @@
+import importlib
+import sys
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from theory_checks._plumbing.command import run_command
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def refused(self, cause):
+        """Bad input gets one line that names the cause, and a non-zero exit."""
+        assert self.status == 2, self
+        assert self.err.startswith("error: ") and self.err.count("\n") == 1, self.err
+        assert cause in self.err
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run `python -m MODULE ARGUMENTS` in this process."""
+
+    def run(module, *arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", [module, *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            run_command(importlib.import_module(f"{module}.__main__").main)
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")

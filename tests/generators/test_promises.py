@@ -1,0 +1,106 @@
+"""What every generator promises, measured without its own label."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from generators import Generator, GeneratorSettings, Violation, _generator
+from generators._settings import settings_for
+from theory_checks import InputError, Support, assess, check_span, strategies
+
+FAMILIES = ("sine", "tanh")
+
+
+def latents(data):
+    return np.hstack([data.c, data.s])
+
+
+def linear_r2(inputs, targets):
+    design = np.column_stack([inputs, np.ones(len(inputs))])
+    residual = targets - design @ np.linalg.lstsq(design, targets)[0]
+    return (1 - residual.var(axis=0) / targets.var(axis=0)).mean()
+
+
+@settings(max_examples=20)
+@given(strategies.supports(), st.sampled_from(FAMILIES), st.integers(0, 999))
+def test_support_span_and_inverse(support, family, seed):
+    generator = Generator(settings_for(support, family=family), seed=seed, support=support)
+    z = torch.tensor(latents(generator.sample(40)))
+    moved = [generator.g(z + step) != generator.g(z) for step in torch.eye(z.shape[1]) / 3]
+    assert np.array_equal(torch.stack(moved, dim=2).any(dim=0), support.matrix)
+    assert check_span(generator.g, z.numpy())
+    torch.testing.assert_close(generator.g.inverse(generator.g(3 * z)), 3 * z, atol=1e-8, rtol=0)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("seed", [100, 101])
+def test_the_default_is_certified_and_nonlinear(family, seed):
+    generator = Generator(GeneratorSettings(family=family), seed=seed)
+    data = generator.sample(5000)
+    assert all(assess(generator.support).checks.values())
+    assert linear_r2(latents(data), data.x) <= 0.8
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("violate", ["i", "ii", "iii", "2"])
+def test_each_assumption_breaks_alone_and_by_degree(family, violate):
+    def severity(generator):
+        witness = generator.label.checks[violate].witness
+        if violate == "i":
+            z = torch.tensor(latents(generator.sample(2000)))
+            return (generator.g.fold(z + 1e-3) < generator.g.fold(z)).double().mean()
+        if violate == "iii":
+            return -generator.support.margin
+        return witness["deficient_rows" if violate == "ii" else "nested_pairs"]
+
+    slight, bad = (
+        Generator(GeneratorSettings(family=family), Violation(violate, degree), seed=100)
+        for degree in (0.1, 1)
+    )
+    for generator in (slight, bad):
+        assert [name for name, check in generator.label.checks.items() if not check] == [violate]
+    assert severity(slight) < severity(bad)
+
+
+def test_a_mislabelled_generator_is_refused(monkeypatch):
+    honest = _generator.Mixing.__call__
+    monkeypatch.setattr(_generator.Mixing, "__call__", lambda g, z: honest(g, z) + z[:, :1] / 1e3)
+    with pytest.raises(InputError, match="prescribed support"):
+        Generator()
+
+
+def test_counterfactuals_change_only_the_rows_of_style():
+    generator = Generator(seed=100)
+    data = generator.sample(200)
+    np.testing.assert_allclose(generator.counterfactual(data.c, data.u, data.s_exogenous), data.x)
+    changed = generator.counterfactual(data.c, data.u, -data.s_exogenous) != data.x
+    assert np.array_equal(changed.any(axis=0), generator.support.style.any(axis=1))
+
+
+def test_settings_do_what_they_say():
+    plain = Generator(GeneratorSettings(dependence=0, domain_shift=0, nonlinearity=0.5, noise=0.3))
+    data = plain.sample(20_000)
+    clean = plain.counterfactual(data.c, data.u, data.s_exogenous)
+    assert (data.x - clean).std() == pytest.approx(0.3, rel=0.02)
+    assert linear_r2(latents(data), clean) == pytest.approx(0.5, abs=0.03)
+    assert linear_r2(np.column_stack([data.c, np.eye(4)[data.u]]), data.s) < 0.005
+
+    data = Generator(GeneratorSettings(dependence=0.7, domains=1)).sample(20_000)
+    assert linear_r2(data.s_exogenous, data.s) == pytest.approx(0.3, abs=0.04)
+    data = Generator(GeneratorSettings(domain_shift=2)).sample(5000)
+    assert linear_r2(np.eye(4)[data.u], data.c) > 0.3
+
+
+def test_seeds_repeat_and_streams_differ():
+    first, again = (Generator(seed=3) for _ in range(2))
+    assert np.array_equal(first.sample(50).x, again.sample(50).x)
+    assert not np.isin(first.sample(50).c, first.sample(50, stream=1).c).any()
+
+
+def test_an_own_support_keeps_its_verdict():
+    nested = Support([[1, 0]] * 4 + [[1, 1]] * 2, content_dim=1)
+    assert not Generator(support=nested).label.checks["2"]
+    with pytest.raises(InputError, match="changes the support"):
+        Generator(violation=Violation("iii"), support=nested)

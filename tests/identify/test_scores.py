@@ -1,0 +1,94 @@
+"""Each score on cases whose answers are known."""
+
+import json
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from identify.score import _decoder, score_latents
+from theory_checks import Support
+
+RNG = np.random.default_rng(0)
+C, FREE, NOISE = RNG.normal(size=(3, 3000, 2))
+S = 0.6 * C + 0.8 * FREE  # style depends on content
+
+
+def test_a_perfect_model_has_no_leak_although_style_depends_on_content():
+    scores = score_latents(C, S, -5 * C[:, ::-1] + 100, S / 1000)
+    leaks = {name: scores.pop(name) for name in list(scores) if name.startswith("leak")}
+    assert min(scores.values()) > 0.999 and max(leaks.values()) < 0.001
+
+
+def test_a_rotation_within_a_block_keeps_r2_and_lowers_mcc():
+    scores = score_latents(C, S, C @ [[1, 1], [1, -1]], S)
+    assert scores["r2_content"] > 0.999
+    assert scores["mcc_content"] == approx(0.5**0.5, abs=0.02)
+
+
+def test_a_monotone_warp_keeps_r2_and_spearman():
+    scores = score_latents(C, S, np.exp(C), S**3)
+    assert min(scores["r2_content"], scores["r2_style"]) > 0.97
+    assert scores["mcc_spearman"] == approx(1) and scores["mcc"] < 0.85
+
+
+def test_a_leak_is_measured_in_its_own_direction():
+    scores = score_latents(C, S, C + FREE, S)
+    assert scores["r2_content"] == approx(0.5, abs=0.04)
+    assert scores["leak_style_into_content"] == approx(0.5, abs=0.04)
+    assert scores["leak_content_into_style"] < 0.001
+
+
+def test_noise_lowers_r2_but_is_no_leak():
+    scores = score_latents(C, S, C + NOISE, NOISE)
+    assert scores["r2_content"] == approx(0.5, abs=0.04)
+    assert scores["r2_style"] < 0.01 and scores["leak_style_into_content"] < 0.02
+
+
+def test_r2_is_the_lower_direction():
+    greedy, partial = score_latents(C, S, np.hstack([C, FREE]), S), score_latents(C, S, C[:, 0], S)
+    assert greedy["r2_content_from_estimate"] > 0.999 and partial["r2_content_from_truth"] > 0.999
+    assert [greedy["r2_content"], partial["r2_content"]] == approx([0.5, 0.5], abs=0.02)
+
+
+def test_a_constant_column_earns_nothing():
+    scores = score_latents(C, S, C * [1, 0] + 0.1, np.full_like(S, 0.1))
+    assert scores["r2_content"] == approx(0.5, abs=0.02)
+    assert scores["r2_style"] == scores["r2_style_from_truth"] == scores["mcc_style"] == 0
+
+
+def test_swapped_blocks_fool_mcc_only():
+    scores = score_latents(C, S, S, C)
+    assert scores["mcc"] == approx(1) and scores["r2_content"] == approx(0.36, abs=0.04)
+
+
+def test_decoder_scores():
+    assert _decoder.reconstruction_error(C, C) == 0
+    assert _decoder.reconstruction_error(C * [1, 100], C * [0, 100]) == approx(0.5, abs=0.01)
+    assert [_decoder.counterfactual_error(C, S, guess) for guess in (S, C)] == [0, 1]
+    support = Support([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1]], content_dim=2)
+    influence = _decoder.influence(support.matrix[None] * [[[9, -0.01, 2]]] + 1e-5)
+    assert _decoder.support_recovery(support, influence[:, [1, 0, 2]])[0] == 1
+    assert _decoder.support_recovery(support, influence[:, [0, 2, 1]])[0] == approx(0.4)
+
+
+def test_command(command, tmp_path):
+    np.savez(truth := tmp_path / "truth.npz", c=C[:500], s=S[:500])
+    np.savez(latents := tmp_path / "latents.npz", C=C[:500], S=NOISE[:500, 0])
+    scores = json.loads(command("identify.score", truth, latents, "--json").out)
+    assert scores["r2_content"] > 0.99 and scores["r2_style"] < 0.05
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"c": C}, "no array 's'"),
+        ({"c": C, "s": S[1:]}, "rows must correspond"),
+        ({"c": C, "s": S * np.nan}, "NaN"),
+        ({"c": C, "s": np.array([{}])}, "never read"),
+    ],
+)
+def test_bad_latents(command, tmp_path, arrays, cause):
+    np.savez(truth := tmp_path / "truth.npz", c=C, s=S)
+    np.savez(latents := tmp_path / "latents.npz", **arrays)
+    command("identify.score", truth, latents).refused(cause)

@@ -1,0 +1,122 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from theory_checks import read_support
+from theory_checks.verify.__main__ import run_suite
+from theory_checks.verify._suites import Claim, Suite
+
+MATRIX = [[1, 1, 0], [1, 0, 0], [0, 1, 1], [1, 1, 0], [0, 0, 1], [1, 1, 0]]
+KEYS = (
+    "assumption_1_iii",
+    "assumption_2",
+    "content_identified",
+    "style_identified",
+    "content_certified",
+    "style_certified",
+)
+
+
+def lines(separator=",", before="", after="", words=("0", "1")):
+    return "".join(
+        before.format(i) + separator.join(words[v] for v in row) + after + "\n"
+        for i, row in enumerate(MATRIX)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(),
+        "c1,c2,s1\n" + lines(),
+        "\ufeffC1;C2;S1\r\n" + lines(";").replace("\n", "\r\n"),
+        "My support\n\nc1\tc2\ts1\n" + lines("\t") + "\n\t\t\n",
+        "Support, version 2\n" + lines(),
+        "# c1 c2 s1\n" + lines(" ", words=("0.000e+00", "1.000e+00")),
+        ",0,1,2\n" + lines(before="{},"),
+        "0,1,2\n" + lines(),
+        '"c1","c2","s1"\n' + lines(before='"{}",'),
+        "row,a,b,c\n" + lines(before="x{},"),
+        lines(words=("FALSE", "TRUE")),
+        lines(";", words=("0,0", "1,0")),
+        lines(", ", after=","),
+    ],
+)
+def test_saved_forms_read_alike(tmp_path, text):
+    (path := tmp_path / "support.csv").write_bytes(text.encode())
+    assert read_support(path, 2).matrix.astype(int).tolist() == MATRIX
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("c1,c2,s1\n", "no rows of numbers"),
+        (lines() + "1,2,0\n", "row 7, column 2 is 2"),
+        (lines() + "1,,0\n", "line 7, column 2 is empty"),
+        ("1,x,0\n" + lines(), "line 1, column 2 is 'x'"),
+        (lines() + "1,0\n", "line 7 has 2 values"),
+        ("s1,c1,c2\n" + lines(), "content columns must come first"),
+        ("1,1,0\n1,1,0\n1,1,0\n", "full structural rank"),
+        ("1,0\n0,1\n", "content and style need at least one each"),
+    ],
+)
+def test_bad_files_are_refused(command, tmp_path, text, cause):
+    (path := tmp_path / "support.csv").write_text(text)
+    command("theory_checks", path, "--content-dim", 2).refused(cause)
+
+
+def test_pickles_and_missing_files_are_refused(command, tmp_path):
+    np.save(path := tmp_path / "support.npy", np.array([{}], dtype=object))
+    command("theory_checks", path, "--content-dim", 1).refused("pickles are never read")
+    command("theory_checks", tmp_path / "none.csv", "--content-dim", 1).refused("No such file")
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([[1, 0]] * 3 + [[0, 1]] * 2, "yyyyyy"),
+        ([[1, 0]] * 4 + [[1, 1], [0, 1]], "yyyyyn"),
+        ([[1, 0]] * 3 + [[1, 1]], "ynynyn"),
+        ([[1, 0]] * 2 + [[0, 1]] * 2, "nynnnn"),
+        ([[1, 1, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1]], "nyyynn"),
+    ],
+)
+def test_json_verdict(command, tmp_path, rows, expected):
+    np.save(path := tmp_path / "support.npy", np.array(rows))
+    outcome = command("theory_checks", path, "--content-dim", len(rows[0]) - 1, "--json")
+    verdict = json.loads(outcome.out)
+    assert outcome.status == 0
+    assert [verdict[key] for key in KEYS] == [answer == "y" for answer in expected]
+    assert [verdict["witnesses"][key] is None for key in KEYS] == [verdict[key] for key in KEYS]
+
+
+def test_verdict_in_words_without_torch(tmp_path):
+    (path := tmp_path / "support.csv").write_text("1,0\n1,0\n1,1\n")
+    arguments = ["-X", "importtime", "-m", "theory_checks", path, "--content-dim", "1"]
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+    assert "style identified: no" in done.stdout
+    assert "the estimate of s1 can absorb c1" in done.stdout
+    assert "torch" not in done.stderr
+
+
+def test_quick_verification(command):
+    outcome = command("theory_checks.verify", "--quick")
+    assert outcome.status == 0, outcome.out
+    assert "Theorem 2" in outcome.out and "X9" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        (Claim("false", lambda n: n < 2), "FAILS on 2"),
+        (Claim("vacuous", lambda n: True, lambda n: False), "FAILS on no cases"),
+        (Claim("unrefuted twin", lambda n: True, true=False), "NOT REFUTED"),
+    ],
+)
+def test_verification_can_fail(capsys, claim, verdict):
+    assert run_suite(Suite("numbers", range(3), [claim])) == 1
+    assert verdict in capsys.readouterr().out
