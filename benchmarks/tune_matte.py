@@ -13,7 +13,7 @@ from identify.sweep import Experiment
 from identify.sweep._runs import run_stack
 
 SEEDS = range(1000, 1003)
-WEIGHTS = (0.1, 1.0, 10.0)
+SPARSITY_WEIGHTS, PARTIAL_WEIGHTS = (0.1, 1.0, 10.0), (0.01, 0.1, 1.0)
 
 
 def row(sparsity: float, partial: float) -> str:
@@ -31,6 +31,6 @@ def row(sparsity: float, partial: float) -> str:
 
 if __name__ == "__main__":
     print("| λ sparsity | λ partial | R² content | R² style |\n|--:|--:|---|---|")
-    jobs = (delayed(row)(*weights) for weights in product(WEIGHTS, WEIGHTS))
+    jobs = (delayed(row)(*weights) for weights in product(SPARSITY_WEIGHTS, PARTIAL_WEIGHTS))
     for line in Parallel(n_jobs=2, return_as="generator")(jobs):
         print(line, flush=True)

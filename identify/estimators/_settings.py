@@ -23,7 +23,7 @@ class TrainingSettings:
     decoder_noise: float = option(0.1, "σ of the decoder, on standardised x", low=1e-4)
     beta: float = option(4.0, "beta-vae: weight of the KL term", low=0)
     lambda_sparsity: float = option(1.0, "matte: weight of L_sparsity", low=0)
-    lambda_partial: float = option(1.0, "matte: weight of L_partial", low=0)
+    lambda_partial: float = option(0.01, "matte: weight of L_partial", low=0)
     lambda_mask: float = option(0.1, "matte: weight of L_c-mask", low=0)
     partial_share: float = option(0.5, "matte: K of L_partial, as a share of d_x", low=0, high=1)
     starts: int = option(4, "matte-refined: VAEs that are tried briefly", low=1, high=64)

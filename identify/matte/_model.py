@@ -24,10 +24,19 @@ class Matte(nn.Module):
         self.prior = make_prior(stack, settings)
         self.mask = ContentMask(stack, settings.content_dim) if settings.lambda_mask else None
 
-    def losses(self, batch: Any, u: Tensor, progress: float = 1.0) -> dict[str, Tensor]:
+    def losses(
+        self,
+        batch: Any,
+        u: Tensor,
+        progress: float = 1.0,
+        *,
+        kl_scale: float = 1.0,
+        jacobian_scale: float = 1.0,
+    ) -> dict[str, Tensor]:
         """Eq. 7 as "total", and its unweighted terms; each is [models].
 
         `progress` is the share of training that is done, which times the start of L_partial.
+        The scales multiply this step's weights. At a `jacobian_scale` of 0 no Jacobian is taken.
         """
         settings = self.settings
         mean, log_std = self.encoder(batch)
@@ -40,14 +49,17 @@ class Matte(nn.Module):
             "reconstruction": self.decoder.negative_log_likelihood(z, batch).mean(dim=1),
             "kl_content": -(entropy_c.sum(dim=2) + log_p_c).mean(dim=1),
             "kl_style": -(entropy_s.sum(dim=2) + log_p_s).mean(dim=1),
-            **self._penalties(z[:, : settings.jacobian_samples], batch, progress),
         }
+        if self.mask is not None:
+            terms["mask"] = self.mask.loss()
+        if jacobian_scale:
+            terms |= self._penalties(z[:, : settings.jacobian_samples], batch, progress)
         weights = {
             "reconstruction": 1.0,
-            "kl_content": settings.beta_content,
-            "kl_style": settings.beta_style,
-            "sparsity": settings.lambda_sparsity,
-            "partial": settings.lambda_partial,
+            "kl_content": kl_scale * settings.beta_content,
+            "kl_style": kl_scale * settings.beta_style,
+            "sparsity": jacobian_scale * settings.lambda_sparsity,
+            "partial": jacobian_scale * settings.lambda_partial,
             "mask": settings.lambda_mask,
         }
         weighted = torch.stack([weights[name] * value for name, value in terms.items()], dim=1)
@@ -79,7 +91,7 @@ class Matte(nn.Module):
 
     def _penalties(self, z: Tensor, batch: Any, progress: float) -> dict[str, Tensor]:
         settings, split = self.settings, self.settings.content_dim
-        terms = {} if self.mask is None else {"mask": self.mask.loss()}
+        terms = {}
         if settings.lambda_partial and progress >= settings.partial_start:
             jacobian = self.decoder.jacobian(z, batch, slice(None))
             content, style = jacobian.split([split, settings.style_dim], dim=2)

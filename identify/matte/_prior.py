@@ -30,6 +30,7 @@ class FlowPrior(StandardPrior):
 
     def __init__(self, stack: Stack, settings: MatteSettings) -> None:
         super().__init__()
+        self.content_dim = settings.content_dim
         sizes = settings.domain_dim, settings.flow_width
         style_parents = settings.content_dim if settings.prior == "causal" else 0
         self.embeddings = nn.Parameter(stack.normal(settings.domains, settings.domain_dim))

@@ -15,6 +15,10 @@ class Stack:
     """
 
     def __init__(self, seeds: Sequence[int]) -> None:
+        self.restart(seeds)
+
+    def restart(self, seeds: Sequence[int]) -> None:
+        """Begin each stream again, so that what follows does not depend on earlier draws."""
         self._streams = [np.random.default_rng(seed) for seed in seeds]
 
     def __len__(self) -> int:
