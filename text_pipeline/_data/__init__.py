@@ -1,0 +1,1 @@
+"""Text files, corpora and tokens. Nothing here imports PyTorch."""

@@ -1,0 +1,70 @@
+"""The DAST corpus (Li et al., 2019) at one commit, checked against git's own hashes."""
+
+import hashlib
+import http.client
+import urllib.request
+from collections.abc import Mapping
+from pathlib import Path
+
+from text_pipeline._data.corpus import domain_key
+from text_pipeline._data.lines import MAX_MEGABYTES
+from theory_checks._plumbing.command import say
+from theory_checks._plumbing.errors import InputError, require
+from theory_checks._plumbing.files import atomic_write
+
+DAST_URL = (
+    "https://raw.githubusercontent.com/cookielee77/DAST/da995ba98730b36568e1fd6b2fb9dd9d6af69c19"
+)
+BLOB_IDS = {
+    "amazon/online-test/reference.0": "d3639e5331a673f746a6ffe9f0deccc1e95cc6bd",
+    "amazon/online-test/reference.1": "7e0f0ab8a3bfdd2079fd7c14929723ec2d2964c7",
+    "amazon/test/test.txt": "f8825db6349d90f7b54f720ac85ba31023c005a9",
+    "amazon/train/train.txt": "45c88e6be7614d59edb09088eff891d0e474f70e",
+    "amazon/valid/valid.txt": "b955c2cf613557d38d0709fd41a77a56d7337cba",
+    "filter_imdb/test/test.txt": "44f9c896d891634c837c3e297c3c355ba9c351d1",
+    "filter_imdb/train/train.txt": "d790de3728ba03d7924db500e6603722d491895d",
+    "filter_imdb/valid/valid.txt": "44f9c896d891634c837c3e297c3c355ba9c351d1",
+    "filter_yahoo/test/test.txt": "a66551b50c0c29b1f9998f181dcdbd651e34894d",
+    "filter_yahoo/train/train.txt": "69b9dad817eb15948e698fe38580f166a530d5cc",
+    "filter_yahoo/valid/valid.txt": "210be04b0d0e52a2cf3229c769207153d262b908",
+    "yelp/online-test/reference.0": "401cf00e34277ccc37f2449e23e60d346b46f6e1",
+    "yelp/online-test/reference.1": "7969ad0b5fbc22b8609fc8e0dd4bebf70fcb8976",
+    "yelp/test/test.txt": "7b5c6e46cc47d6f7fc471fce276d478c2640d38c",
+    "yelp/train/train.txt": "979055d03ae1c6b2f5448b36ee640fcaaa82e186",
+    "yelp/valid/valid.txt": "f7b7e8a462c6f893c11790442763e4742038a4a8",
+}
+_TIMEOUT_SECONDS = 60
+
+
+def blob_id(data: bytes) -> str:
+    """As `git hash-object` prints it."""
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+def fetch(folder: Path, url: str, blob_ids: Mapping[str, str]) -> None:
+    """Download the files that `folder` lacks. Each is verified before it is written."""
+    require(url.startswith(("http://", "https://")), f"the address must be http(s), not {url!r}")
+    paths = {name: folder / domain_key(name) for name in blob_ids}
+    for name, path in paths.items():
+        require(
+            not path.exists() or blob_id(path.read_bytes()) == blob_ids[name],
+            f"{path} exists and is not DAST's file; move it, or choose another folder",
+        )
+    for number, (name, path) in enumerate(paths.items(), 1):
+        say(f"{number} of {len(paths)}: {path}" + " (already there)" * path.exists())
+        if not path.exists():
+            data = _download(f"{url.rstrip('/')}/data/{name}")
+            require(
+                blob_id(data) == blob_ids[name],
+                f"{name} arrived incomplete or changed, and was not saved; run fetch again",
+            )
+            with atomic_write(path) as file:
+                file.write(data)
+
+
+def _download(url: str) -> bytes:
+    try:
+        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            return response.read(MAX_MEGABYTES * 10**6)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise InputError(f"could not download {url} ({error}); finished files are kept") from None

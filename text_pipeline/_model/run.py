@@ -1,0 +1,190 @@
+"""A trained run: its domains, its styles, and the intervention of section 5.3 on sentences."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from identify._devices import choose_device
+from identify._progress import progress_lines
+from identify.matte._prior import FlowPrior
+from text_pipeline._data.corpus import choose, domain_key
+from text_pipeline._data.encoded import UNKNOWN, Encoded
+from text_pipeline._data.tokens import tokenise
+from text_pipeline._model import run_folder
+from text_pipeline._model.adaptation import Adaptation, fit_embedding
+from text_pipeline._model.batch import make_batch
+from text_pipeline._model.beam import beam_search
+from text_pipeline._model.corpus import clipped
+from text_pipeline._model.validation import collapse_warnings
+from theory_checks._plumbing.command import say
+from theory_checks._plumbing.errors import InputError, require
+
+MAX_LINE_CHARACTERS = 20_000
+MAX_STRENGTH = 20
+_BATCH = 64
+_MIN_ADAPTATION_SENTENCES = 20
+
+
+class TextLatents(NamedTuple):
+    """Posterior means, each [1, sentences, dim], and the domain's number, [1, sentences]."""
+
+    c: Tensor
+    s: Tensor
+    s_exogenous: Tensor
+    u: Tensor
+
+
+class Run:
+    """`Run(folder).transfer(["the soup was cold ."], to="positive", domain="yelp")`."""
+
+    def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
+        self.folder = Path(folder)
+        network, self._vocabulary, stored = run_folder.load_model(self.folder)
+        self._network = network.to(choose_device(device)).requires_grad_(False)
+        self.settings = network.text_settings
+        self.domains: list[str] = stored["domains"]
+        self.log: list[dict[str, float]] = stored["training"]["log"]
+        self._styles = run_folder.read_entries(self.folder, "style", "exemplars")
+        for name, embedding in run_folder.read_entries(self.folder, "domain", "embedding").items():
+            self._add_domain(name, torch.tensor(embedding))
+
+    @property
+    def styles(self) -> list[str]:
+        return list(self._styles)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Signs of posterior collapse at the end of training."""
+        return collapse_warnings(self.log[-1])
+
+    def transfer(
+        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+    ) -> list[str]:
+        """One lower-case, tokenised output for each sentence; an empty one stays empty.
+
+        s̃ is set to `strength` times the mean s̃ of the style's exemplars. The paper uses 1.
+        """
+        require(0 <= strength <= MAX_STRENGTH, f"strength must be from 0 to {MAX_STRENGTH}")
+        domain = self._domain(domain)
+        target = strength * exemplar_latents(self, to, domain).s_exogenous.mean(1, keepdim=True)
+        pieces = _pieces(sentences, self.settings.max_length)
+        encoded = self._vocabulary.encode(piece for line in pieces for piece in line)
+        if unknown := int((encoded.words == UNKNOWN).sum()):
+            say(f"warning: {unknown:,} input token(s) are outside the vocabulary and will change")
+        if not len(encoded):
+            return [""] * len(pieces)
+        c, _, _, u = self._latents(encoded, domain)
+        outputs = iter(decode(self, self._network.intervene(c, u, target), encoded.lengths))
+        return [" ".join(next(outputs) for _ in line) for line in pieces]
+
+    def add_style(self, name: str, exemplars: Sequence[str], *, domain: str | None = None) -> None:
+        """Store a style in the run. `domain` is where the exemplars come from."""
+        path = run_folder.new_entry(self.folder, "style", name)
+        by_domain = {self._domain(domain): _filled(exemplars)}
+        run_folder.write_entry(path, exemplars=by_domain)
+        self._styles[path.stem] = by_domain
+
+    def adapt(self, domain: str, sentences: Sequence[str]) -> Adaptation:
+        """Learn and store a new domain's embedding from unlabelled text. Nothing else changes."""
+        name, sentences = domain_key(domain), _filled(sentences)
+        require(name not in self.domains, f"the run already has the domain {name!r}")
+        path = run_folder.new_entry(self.folder, "domain", name)
+        require(
+            len(sentences) >= _MIN_ADAPTATION_SENTENCES,
+            f"adapting needs {_MIN_ADAPTATION_SENTENCES} sentences, not {len(sentences)}",
+        )
+        prior, encoded = self._flow_prior(), self._encode(sentences, "the new domain's")
+        embedding, result = fit_embedding(prior, *self._posterior(encoded), self.domains)
+        run_folder.write_entry(path, embedding=embedding.tolist(), **result._asdict())
+        self._add_domain(name, embedding)
+        return result
+
+    def _flow_prior(self) -> FlowPrior:
+        if not isinstance(self._network.prior, FlowPrior):
+            raise InputError(f"{self.settings.model} has no domain embeddings to adapt")
+        return self._network.prior
+
+    def _add_domain(self, name: str, embedding: Tensor) -> None:
+        known = self._flow_prior().embeddings
+        require(embedding.shape == known.shape[2:], f"the domain {name!r} belongs to another run")
+        known.data = torch.cat([known, embedding.to(known)[None, None]], dim=1)
+        self.domains.append(name)
+
+    def _domain(self, name: str | None) -> str:
+        if name is None:
+            require(len(self.domains) == 1, f"name a domain: one of {', '.join(self.domains)}")
+            return self.domains[0]
+        return choose("domain", name, self.domains)
+
+    def _encode(self, sentences: Sequence[str], whose: str) -> Encoded:
+        return self._vocabulary.encode(clipped(sentences, self.settings.max_length, whose))
+
+    def _posterior(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
+        """Mean and log standard deviation, [1, sentences, d_z], in the sentences' order."""
+        batches, device = encoded.batches(_BATCH), self._network.device
+        parts = [self._network.encoder(make_batch(encoded.matrix(b), device)) for b in batches]
+        order = np.concatenate(batches).argsort()
+        mean, log_std = (torch.cat(part, dim=1)[:, order] for part in zip(*parts, strict=True))
+        return mean, log_std
+
+    def _latents(self, encoded: Encoded, domain: str) -> TextLatents:
+        c, s = self._posterior(encoded)[0].tensor_split([self.settings.content_dim], dim=2)
+        u = torch.full(c.shape[:2], self.domains.index(domain), device=c.device)
+        return TextLatents(c, s, self._network.exogenous_style(c, s, u), u)
+
+
+def latents(run: Run, sentences: Sequence[str], domain: str) -> TextLatents:
+    return run._latents(run._encode(sentences, "the encoded"), domain)
+
+
+def exemplar_latents(run: Run, style: str, domain: str) -> TextLatents:
+    """Of the style's exemplars in this domain; without any, of those in all other domains."""
+    require(run.styles, f"{run.folder} has no styles; add one with the style command")
+    by_domain = run._styles[choose("style", style, run.styles)]
+    parts = [
+        run._latents(run._encode(by_domain[name], "the exemplar"), run._domain(name))
+        for name in ([domain] if domain in by_domain else by_domain)
+    ]
+    return TextLatents(*(torch.cat(block, dim=1) for block in zip(*parts, strict=True)))
+
+
+def decode(run: Run, z: Tensor, lengths: np.ndarray) -> list[str]:
+    """The sentence for each row of z. `lengths` are the sources', and only group the work."""
+    outputs, order = [""] * len(lengths), lengths.argsort(kind="stable")
+    progress, settings = progress_lines("transferring"), run.settings
+    for start in range(0, len(order), _BATCH):
+        rows = order[start : start + _BATCH]
+        found = beam_search(run._network.decoder, z[0, rows], settings.beam, 2 * settings.max_length)
+        for row, words in zip(rows, found, strict=True):
+            outputs[row] = run._vocabulary.decode(words)
+        progress(start / len(order))
+    return outputs
+
+
+def _filled(sentences: Sequence[str]) -> list[str]:
+    require(not isinstance(sentences, str), "give a list of sentences, not one string")
+    kept = [sentence for sentence in sentences if tokenise(sentence)]
+    require(kept, "there are no sentences")
+    return kept
+
+
+def _pieces(lines: Sequence[str], max_length: int) -> list[list[list[str]]]:
+    """Each line's tokens, in as few equal pieces as the model can take."""
+    require(not isinstance(lines, str), "give a list of sentences, not one string")
+    pieces = []
+    for number, line in enumerate(lines, 1):
+        require(
+            len(line) <= MAX_LINE_CHARACTERS,
+            f"line {number} passes the limit of {MAX_LINE_CHARACTERS:,} characters",
+        )
+        tokens = tokenise(line)
+        size, count = len(tokens), math.ceil(len(tokens) / max_length)
+        pieces.append([tokens[size * i // count : size * (i + 1) // count] for i in range(count)])
+    if long := sum(len(line) > 1 for line in pieces):
+        say(f"warning: {long:,} line(s) pass {max_length} tokens and are transferred in pieces")
+    return pieces

@@ -1,0 +1,1 @@
+"""The evaluator. It shares tokenisation with the models, and no weights."""
