@@ -1,1 +1,5 @@
-"""Label-free style transfer for text, on the MATTE in `identify`. No commands yet."""
+"""Label-free text style transfer with MATTE, and its evaluator. Public names: `__init__.pyi`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,7 @@
 """Train one built-in estimator on several data sets of one shape at once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,20 +34,24 @@ class Problem:
 
 def fit_stack(
     name: str,
-    problems: Sequence[Problem],
+    problems: Iterable[Problem],
     shape: Shape,
     training: TrainingSettings,
     device: torch.device,
     progress: Progress | None = None,
 ) -> list[FittedModel]:
     """One fitted model for each problem, on the CPU. A diverged one encodes to NaN."""
-    units = [Units.of(problem.x) for problem in problems]
-    standardised = [unit.standardise(p.x) for unit, p in zip(units, problems, strict=True)]
+    units, standardised, domains, seeds = [], [], [], []
+    for problem in problems:  # one at a time, so that no float64 copy outlives its turn
+        units.append(Units.of(problem.x))
+        standardised.append(units[-1].standardise(problem.x))
+        domains.append(problem.u)
+        seeds.append(problem.seed)
     x = torch.cat(standardised).to(device)
-    u = torch.from_numpy(np.stack([problem.u for problem in problems])).long().to(device)
+    u = torch.from_numpy(np.stack(domains)).long().to(device)
     del standardised
     with one_thread():
-        model = train_model(name, x, u, [p.seed for p in problems], shape, training, progress)
+        model = train_model(name, x, u, seeds, shape, training, progress)
     weights = {key: value.cpu() for key, value in model.state_dict().items()}
     return [
         FittedModel(name, shape, training, unit, {k: v[[index]] for k, v in weights.items()})

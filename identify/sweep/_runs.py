@@ -31,8 +31,8 @@ def run_stack(
     """One built-in estimator on each generator, trained as one stack."""
     settings = experiment.generator
     shape = Shape(settings.observed_dim, settings.content_dim, settings.style_dim, settings.domains)
-    problems = [_problem(generator, experiment) for generator in generators]
-    progress = progress_lines(f"training {name}, {len(problems)} at once")
+    problems = (_problem(generator, experiment) for generator in generators)
+    progress = progress_lines(f"training {name}, {len(generators)} at once")
     models = fit_stack(name, problems, shape, experiment.training, device, progress)
     return [
         _score(model, generator, experiment) | {"device": device.type, "versions": versions()}

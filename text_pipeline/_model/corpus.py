@@ -1,5 +1,6 @@
 """All that training sees: word numbers and each sentence's domain. Labels stop here."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -50,6 +51,13 @@ def read_corpus(domains: Sequence[Domain], settings: TextSettings) -> TrainingCo
         Split(train, numbers.repeat(counts)),
         Split(valid, numbers.repeat(list(map(len, held)))),
     )
+
+
+def corpus_digest(corpus: TrainingCorpus) -> str:
+    parts = [corpus.domains, corpus.vocabulary.words]
+    for split in (corpus.train, corpus.valid):
+        parts.append([split.sentences.digest(), hashlib.sha256(split.u.tobytes()).hexdigest()])
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def clipped(texts: Sequence[str], max_length: int, whose: str) -> Iterator[list[str]]:

@@ -40,7 +40,9 @@ class TextDecoder(nn.Module):
     def jacobian(self, z: Tensor, batch: Batch, columns: slice) -> Tensor:
         """Of the last layer's state at every position, which is all that the words depend on."""
         inputs = self._inputs(z[0], batch.inputs[: z.shape[1]])
-        return lstm_tangents(self.lstm, inputs, slice(*columns.indices(z.shape[2]))).flatten(2)[None]
+        return lstm_tangents(self.lstm, inputs, slice(*columns.indices(z.shape[2]))).flatten(2)[
+            None
+        ]
 
     def step(self, z: Tensor, words: Tensor, state: State | None) -> tuple[Tensor, State]:
         """log p(next word), [n, vocabulary], after one more word of each sentence."""

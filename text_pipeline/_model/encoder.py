@@ -23,7 +23,9 @@ class TextEncoder(nn.Module):
         )
         self.style: BagOfWordsStyle | None = None
         if settings.model != "beta-vae":
-            self.style = (SimplexStyle if settings.has_simplex else BagOfWordsStyle)(settings, words)
+            self.style = (SimplexStyle if settings.has_simplex else BagOfWordsStyle)(
+                settings, words
+            )
         dim = settings.content_dim + (settings.style_dim if self.style is None else 0)
         self.head = nn.Sequential(nn.LayerNorm(2 * half), nn.Linear(2 * half, 2 * dim))
 

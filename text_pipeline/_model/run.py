@@ -1,7 +1,7 @@
 """A trained run: its domains, its styles, and the intervention of section 5.3 on sentences."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,12 +20,12 @@ from text_pipeline._model.adaptation import Adaptation, fit_embedding
 from text_pipeline._model.batch import make_batch
 from text_pipeline._model.beam import beam_search
 from text_pipeline._model.corpus import clipped
+from text_pipeline._model.settings import check_strength
 from text_pipeline._model.validation import collapse_warnings
 from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import InputError, require
 
 MAX_LINE_CHARACTERS = 20_000
-MAX_STRENGTH = 20
 _BATCH = 64
 _MIN_ADAPTATION_SENTENCES = 20
 
@@ -69,7 +69,7 @@ class Run:
 
         s̃ is set to `strength` times the mean s̃ of the style's exemplars. The paper uses 1.
         """
-        require(0 <= strength <= MAX_STRENGTH, f"strength must be from 0 to {MAX_STRENGTH}")
+        check_strength(strength)
         domain = self._domain(domain)
         target = strength * exemplar_latents(self, to, domain).s_exogenous.mean(1, keepdim=True)
         pieces = _pieces(sentences, self.settings.max_length)
@@ -79,7 +79,8 @@ class Run:
         if not len(encoded):
             return [""] * len(pieces)
         c, _, _, u = self._latents(encoded, domain)
-        outputs = iter(decode(self, self._network.intervene(c, u, target), encoded.lengths))
+        z = self._network.intervene(c, u, target)
+        outputs = iter(decode(self, z, [piece for line in pieces for piece in line]))
         return [" ".join(next(outputs) for _ in line) for line in pieces]
 
     def add_style(self, name: str, exemplars: Sequence[str], *, domain: str | None = None) -> None:
@@ -153,13 +154,15 @@ def exemplar_latents(run: Run, style: str, domain: str) -> TextLatents:
     return TextLatents(*(torch.cat(block, dim=1) for block in zip(*parts, strict=True)))
 
 
-def decode(run: Run, z: Tensor, lengths: np.ndarray) -> list[str]:
-    """The sentence for each row of z. `lengths` are the sources', and only group the work."""
-    outputs, order = [""] * len(lengths), lengths.argsort(kind="stable")
+def decode(run: Run, z: Tensor, sources: Sequence[Sized]) -> list[str]:
+    """The sentence for each row of z. The sources' lengths only group the work."""
+    outputs, order = [""] * len(sources), np.argsort(list(map(len, sources)), kind="stable")
     progress, settings = progress_lines("transferring"), run.settings
     for start in range(0, len(order), _BATCH):
         rows = order[start : start + _BATCH]
-        found = beam_search(run._network.decoder, z[0, rows], settings.beam, 2 * settings.max_length)
+        found = beam_search(
+            run._network.decoder, z[0, rows], settings.beam, 2 * settings.max_length
+        )
         for row, words in zip(rows, found, strict=True):
             outputs[row] = run._vocabulary.decode(words)
         progress(start / len(order))

@@ -8,6 +8,7 @@ from theory_checks._plumbing.errors import require
 from theory_checks._plumbing.options import option, validate_options
 
 ModelName = Literal["matte", "beta-vae", "joint-train", "cpvae", "indep", "causal-dep"]
+MAX_STRENGTH = 20
 
 # The defaults below are the `paper` preset. docs/text-models.md says which the paper states.
 _SMALL = {
@@ -103,6 +104,10 @@ class TextSettings:
     @property
     def has_simplex(self) -> bool:
         return self.model not in ("beta-vae", "joint-train")
+
+
+def check_strength(strength: float) -> None:
+    require(0 <= strength <= MAX_STRENGTH, f"strength must be from 0 to {MAX_STRENGTH}")
 
 
 def matte_settings(settings: TextSettings, domains: int) -> MatteSettings:

@@ -1,6 +1,5 @@
 """From a corpus to a finished run."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +11,7 @@ from identify._run_folder import claim_folder
 from text_pipeline._data.corpus import Domain, Paths, find_domains, pick
 from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._model import run_folder
-from text_pipeline._model.corpus import TrainingCorpus, read_corpus
+from text_pipeline._model.corpus import TrainingCorpus, corpus_digest, read_corpus
 from text_pipeline._model.run import Run
 from text_pipeline._model.settings import TextSettings
 from text_pipeline._model.training import train_network
@@ -52,13 +51,6 @@ def train_on(
         run_folder.save_model(folder, network, corpus.vocabulary, corpus.domains, training)
     (folder / run_folder.CHECKPOINT).unlink(missing_ok=True)
     _store_sentiments(folder, domains)
-
-
-def corpus_digest(corpus: TrainingCorpus) -> str:
-    parts = [corpus.domains, corpus.vocabulary.words]
-    for split in (corpus.train, corpus.valid):
-        parts.append([split.sentences.digest(), hashlib.sha256(split.u.tobytes()).hexdigest()])
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _store_sentiments(folder: Path, domains: Sequence[Domain]) -> None:

@@ -50,7 +50,9 @@ class CnnJudge:
     """It runs on the CPU, where one corpus always gives one judge. `name` identifies it."""
 
     def __init__(self, domain: Domain, cache: Path) -> None:
-        identity = hashlib.sha256(repr([JUDGE_FORMAT, TOKENISER_VERSION, domain.text_column]).encode())
+        identity = hashlib.sha256(
+            repr([JUDGE_FORMAT, TOKENISER_VERSION, domain.text_column]).encode()
+        )
         for _, path in sorted(domain.files.items()):
             identity.update(hashlib.sha256(path.read_bytes()).digest())
         self.name = f"cnn-{identity.hexdigest()[:12]}"

@@ -63,6 +63,7 @@ def _cell(scores: Scores, key: str) -> str:
     if scores[key] is None:
         return "-"
     value, *bounds = (
-        f"{number:.{SCORES[key][1]}f}" for number in (scores[key], *scores["intervals"].get(key, ()))
+        f"{number:.{SCORES[key][1]}f}"
+        for number in (scores[key], *scores["intervals"].get(key, ()))
     )
     return f"{value} [{', '.join(bounds)}]" if bounds else value

@@ -48,15 +48,15 @@ def _pretrained(
 class Scorer:
     def __init__(self, domain: Domain, judges: Judges, device: torch.device) -> None:
         self._models = _pretrained(judges, device) if judges.pretrained else None
-        self._judge = CnnJudge(domain, judges.cache_folder)
+        self.judge = CnnJudge(domain, judges.cache_folder)
         self._rewrites = {source_key(s.text): normalise(human) for s, human in domain.rewrites()}
         # The validation set chose the judge's epoch, so the test set is the fairer measure.
         labelled = [sentence for sentence in domain.test() if sentence.label]
         self.judge_split = "test" if labelled else "valid"
         held_out = labelled or domain.valid()
-        verdicts = self._judge.positive([sentence.text for sentence in held_out]) > 0.5
+        verdicts = self.judge.positive([sentence.text for sentence in held_out]) > 0.5
         self.judge_accuracy = 100 * float(np.mean(verdicts == [s.sentiment() for s in held_out]))
-        self.signature = _signature(self._judge.name, judges)
+        self.signature = _signature(self.judge.name, judges)
 
     def score(self, rows: Sequence[Transfer]) -> Scores:
         """The keys of `SCORES`, None where one does not apply, and their `intervals`."""
@@ -70,7 +70,7 @@ class Scorer:
         def on_target(positive: Floats) -> Floats:
             return 100 * filled * np.where(targets == 1, positive, 1 - positive)
 
-        confidence = on_target(self._judge.positive(outputs))
+        confidence = on_target(self.judge.positive(outputs))
         corpus_bleu, bleu = statistics.bleu(outputs, sources)
         found = {
             "accuracy": mean_of(100.0 * (confidence > 50)),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from sacrebleu.metrics import BLEU
 
+from text_pipeline._data.tokens import normalise
 from theory_checks._types import Floats
 
 RESAMPLES = 1000
@@ -40,6 +41,11 @@ def bleu(outputs: Sequence[str], references: Sequence[str]) -> tuple[Statistic, 
         return min(100.0, found.score)
 
     return Statistic(rows, corpus_score), np.array([min(100.0, s.score) for s in scores])
+
+
+def corpus_bleu(outputs: Sequence[str], references: Sequence[str]) -> float:
+    statistic = bleu(list(map(normalise, outputs)), list(map(normalise, references)))[0]
+    return statistic.score(statistic.rows.sum(axis=0))
 
 
 def diversity_2(sentences: Sequence[str]) -> float | None:

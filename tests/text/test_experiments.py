@@ -1,0 +1,66 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+from text_pipeline import Run, evaluate
+from text_pipeline._data.corpus import find_domains
+from text_pipeline._data.outputs import Transfer, write_outputs
+from text_pipeline._experiments.paper import reported
+from text_pipeline._experiments.plan import EXPERIMENTS
+from text_pipeline._experiments.report import table
+from text_pipeline._experiments.tense import probe_accuracy, tense_of
+
+
+def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
+    data, out = shutil.copytree(corpus / "food", tmp_path / "yelp"), tmp_path / "out"
+    tested = find_domains(data)["yelp"].test()
+    silent = [Transfer(row.text, "", 1 - row.sentiment()) for row in tested]
+    write_outputs(tmp_path / "published" / "yelp" / "b-gst.tsv", silent)
+    words = ("--data", data, "--out", out, "--preset", "tiny", "--steps", 20, "--test-sentences", 20)
+    words += ("--no-pretrained", "--cache", offline.cache, "--published", tmp_path / "published")
+    assert command("text_pipeline", "experiment", "all", *words).status == 0
+    for name in EXPERIMENTS:
+        assert all((out / f"{name}.{kind}").stat().st_size for kind in ("md", "csv", "png", "pdf"))
+
+    rows = {row["system"]: row for row in csv.DictReader((out / "table2.csv").read_text().split("\n"))}
+    assert list(rows) == ["copy", "b-gst", "beta-vae", "joint-train", "cpvae", "matte"]
+    assert [rows[name]["bleu"] for name in ("copy", "b-gst")] == ["100.0", "0.0"]
+    assert rows["b-gst"]["sentences"] == "20" and rows["matte"]["paper_accuracy"] == "34.3"
+    outputs = out / "outputs" / "matte-seed0-strength1" / "yelp.tsv"
+    alone = evaluate(outputs, data=data, domain="yelp", judges=offline)
+    assert float(rows["matte"]["g_harmonic"]) == pytest.approx(alone["g_harmonic"], abs=1e-4)
+    for system, weights in {"with-sparsity": (1e-4, 0), "sparsity-x100": (1e-2, 3e-3)}.items():
+        settings = Run(out / "runs" / f"{system}-seed0").settings
+        assert (settings.lambda_sparsity, settings.lambda_partial) == pytest.approx(weights)
+
+    before = (out / "table2.md").read_text()
+    again = command("text_pipeline", "experiment", "table2", *words)
+    assert again.out.strip() == before.strip()
+    assert "training matte" not in again.err and "scoring" not in again.err
+    more = command("text_pipeline", "experiment", "table2", *words, "--seeds", 2, "--only", "cpvae")
+    assert more.err.count("scoring") == 1 and "Seed(s) 0, 1" in more.out
+    other = command("text_pipeline", "experiment", "table2", *words, "--steps", 21)
+    assert other.status == 2 and "holds another experiment" in other.err
+
+
+def test_the_papers_figures_go_to_their_own_domain():
+    assert reported("matte", "amazon")["bleu"] == 52.25
+    assert reported("copy", "yahoo") == {"diversity_2": 0.44}
+    assert reported("matte", "films") == {}
+
+
+def test_sentences_stay_text_in_markdown():
+    assert table(["a"], [["<b>|[x](y)"]]).splitlines()[2] == r"| \<b\>\|[x]\(y) |"
+
+
+def test_the_tense_rule_abstains_when_unsure():
+    examples = ["It wasn't hot.", "They're kind.", "It was hot and is cold.", "Great place."]
+    assert list(map(tense_of, examples)) == ["past", "present", None, None]
+
+
+def test_the_probe_is_scored_on_unseen_rows():
+    labels, noise = np.arange(200) % 2, np.random.default_rng(0).normal(size=(200, 100))
+    assert probe_accuracy(noise, labels) < 62
+    assert probe_accuracy(np.column_stack([noise, labels]), labels) == 100

@@ -1,0 +1,83 @@
+import json
+import shutil
+
+import pytest
+
+from text_pipeline import Run, TextSettings, train
+from text_pipeline._model import training
+from theory_checks._plumbing.errors import InputError
+
+BRIEF = TextSettings.preset("tiny", steps=12, check_steps=4, penalty_interval=2)
+
+
+def weights(run):
+    return (run.folder / "model.safetensors").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def brief(corpus, tmp_path_factory):
+    return train(corpus, tmp_path_factory.mktemp("brief"), BRIEF, device="cpu")
+
+
+def test_removing_the_labels_changes_no_weight(corpus, brief, tmp_path):
+    for path in shutil.copytree(corpus, tmp_path / "data").rglob("*.txt"):
+        path.write_text("\n".join(json.loads(row)["review"] for row in path.read_text().splitlines()))
+    unlabelled = train(tmp_path / "data", tmp_path / "run", BRIEF, device="cpu")
+    assert weights(unlabelled) == weights(brief)
+    assert (unlabelled.styles, brief.styles) == ([], ["negative", "positive"])
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(corpus, brief, tmp_path, monkeypatch):
+    update, steps = training._update, []
+
+    def interrupted_once(*arguments):
+        steps.append(None)
+        if len(steps) == 7:
+            raise KeyboardInterrupt
+        update(*arguments)
+
+    monkeypatch.setattr(training, "_update", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(corpus, tmp_path, BRIEF, device="cpu")
+    with pytest.raises(InputError, match="unfinished"):
+        Run(tmp_path)
+    resumed = train(corpus, tmp_path, BRIEF, device="cpu")
+    assert len(steps) == 7 + 8
+    assert weights(resumed) == weights(brief) and resumed.log == brief.log
+
+
+def test_the_tiny_preset_learns_without_collapse(trained):
+    first, last = trained.log[0], trained.log[-1]
+    assert last["reconstruction"] < first["reconstruction"] and trained.warnings == []
+    assert min(last["kl_content"], last["kl_style"], last["active_content"]) > 0.5
+
+
+def test_a_collapsed_run_says_so_in_training_and_in_use(command, tmp_path):
+    heavy = ("--beta-content", 1000, "--beta-style", 1000, "--model", "joint-train")
+    done = command("text_pipeline", "train", "--preset", "tiny", "--out", tmp_path, "--steps", 60, *heavy)
+    assert done.status == 0 and "warning: posterior collapse" in done.err
+    assert Run(tmp_path).warnings
+
+
+def test_long_sentences_are_cut_with_a_warning(command, corpus, tmp_path):
+    words = ("--preset", "tiny", "--steps", 1, "--max-length", 8, "--out", tmp_path)
+    done = command("text_pipeline", "train", "--data", corpus / "food", *words)
+    assert "food's training sentences are cut to max-length, 8 tokens" in done.err
+
+
+def test_the_paper_preset_takes_a_step_at_a_smaller_width(corpus, tmp_path):
+    settings = TextSettings.preset("paper", hidden_dim=16, embedding_dim=8, span=5, steps=2)
+    assert train(corpus, tmp_path, settings, device="cpu").log[-1]["step"] == 2
+
+
+def test_bad_requests_are_refused_before_training(command, corpus, brief, tmp_path):
+    def train_with(*words):
+        return command("text_pipeline", "train", "--out", tmp_path / "run", *words)
+
+    train_with().refused("give --data")
+    train_with("--data", tmp_path / "absent").refused("does not exist")
+    train_with("--data", tmp_path).refused("holds no corpus")
+    train_with("--data", corpus, "--steps", -1).refused("steps must be at least 0")
+    assert not (tmp_path / "run").exists()
+    with pytest.raises(InputError, match="holds another experiment"):
+        train(corpus, brief.folder, TextSettings.preset("tiny"), device="cpu")

@@ -1,0 +1,95 @@
+import io
+import json
+import sys
+
+import pytest
+
+from text_pipeline import Run, TextSettings, train
+from text_pipeline._data.corpus import find_domains
+from text_pipeline._data.tiny import _WORDS
+from theory_checks._plumbing.errors import InputError
+
+
+def sentences(corpus, domain, label=None):
+    rows = find_domains(corpus)[domain].test()
+    return [row.text for row in rows if label in (None, row.sentiment())]
+
+
+def test_the_tiny_model_flips_sentiment_and_keeps_the_subject(trained, corpus):
+    subjects, negative, positive = (set(words.split("|")) for words in _WORDS["food"])
+    sources = sentences(corpus, "food", 0)
+    outputs = trained.transfer(sources, to="positive", domain="food")
+    pairs = [(set(a.split()), set(b.split())) for a, b in zip(sources, outputs, strict=True)]
+    flipped = sum(bool(after & positive and not after & negative) for _, after in pairs)
+    kept = sum(before & subjects == after & subjects for before, after in pairs)
+    assert min(flipped, kept) > 0.7 * len(pairs)
+
+
+def test_one_line_comes_out_for_each_line_in(command, trained, tmp_path, monkeypatch):
+    first = "the soup was stale and bland ."
+    text = f"\ufeff{first}\r\n\r\n \r\nZürich\u2028😀\x0c\r\n{'the soup was bland . ' * 20}"
+    (tmp_path / "in.txt").write_bytes(text.encode())
+    words = ("transfer", trained.folder, "--domain", "Food", "--to", "POSITIVE")
+    done = command("text_pipeline", *words, tmp_path / "in.txt")
+    lines = done.out.split("\n")[:-1]
+    assert list(map(bool, lines)) == [True, False, False, True, True] and "<" not in done.out
+    assert lines[:1] == trained.transfer([first], to="positive", domain="food")
+    assert "transferred in pieces" in done.err and "outside the vocabulary" in done.err
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert command("text_pipeline", *words).out == done.out
+
+
+def test_wrong_names_are_refused_with_the_choices(command, trained, tmp_path):
+    def transfer(*words, run=trained.folder):
+        return command("text_pipeline", "transfer", run, *words)
+
+    transfer("--to", "happy", "--domain", "food").refused("negative, positive")
+    transfer("--to", "positive", "--domain", "cars").refused("films, food, gadgets")
+    transfer("--to", "positive").refused("name a domain")
+    transfer("--to", "positive", "--domain", "food", "--strength", "nan").refused("strength")
+    transfer("--to", "positive", run=tmp_path).refused("not a trained run")
+
+
+def test_a_users_style_acts_as_its_exemplars_do(command, own_run, corpus, tmp_path):
+    stored = json.loads((own_run / "styles" / "positive.json").read_text())["exemplars"]["food"]
+    assert len(stored) == 100 and not set(stored) & set(sentences(corpus, "food"))
+    (tmp_path / "glad.txt").write_text("\n".join(stored))
+    words = ("style", own_run, tmp_path / "glad.txt", "--domain", "food", "--name")
+    assert command("text_pipeline", *words, "glad").status == 0
+    command("text_pipeline", *words, "glad").refused("exists")
+    command("text_pipeline", *words, "../up").refused("letters, digits")
+    run, sources = Run(own_run), sentences(corpus, "food", 0)[:20]
+    glad, positive, negative = (
+        run.transfer(sources, to=style, domain="food") for style in ("glad", "positive", "negative")
+    )
+    assert glad == positive != negative
+
+
+def test_adapting_learns_an_embedding_and_changes_nothing_else(own_run, trained, corpus):
+    mixed, run = sentences(corpus, "films") + sentences(corpus, "gadgets"), Run(own_run)
+    result = run.adapt("mixed", mixed)
+    assert result.nearest_domain in ("films", "gadgets") and result.after < result.before - 0.1
+    reopened, sources = Run(own_run), mixed[:20]
+    assert reopened.domains == [*trained.domains, "mixed"]
+    for domain, reference in (("films", trained), ("mixed", run)):
+        expected = reference.transfer(sources, to="negative", domain=domain)
+        assert reopened.transfer(sources, to="negative", domain=domain) == expected
+    with pytest.raises(InputError, match="already has"):
+        reopened.adapt("Mixed", mixed)
+    with pytest.raises(InputError, match="needs 20 sentences"):
+        reopened.adapt("few", mixed[:3])
+
+
+def test_a_model_without_domains_cannot_adapt(command, corpus, tmp_path):
+    train(corpus, tmp_path, TextSettings.preset("tiny", model="cpvae", steps=1), device="cpu")
+    text = corpus / "food" / "test" / "test.txt"
+    command("text_pipeline", "adapt", tmp_path, text, "--domain", "new").refused("no domain embed")
+
+
+def test_damaged_and_newer_runs_are_refused(own_run):
+    (own_run / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(InputError, match="damaged"):
+        Run(own_run)
+    (own_run / "model.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="format 99"):
+        Run(own_run)

@@ -1,0 +1,30 @@
+"""Label-free text style transfer with MATTE, and its evaluator."""
+
+import sys
+from argparse import RawDescriptionHelpFormatter
+
+from text_pipeline._commands import data, models, scores
+from theory_checks._plumbing.command import Parser, run_command
+
+_COMMANDS = {
+    "fetch": data.fetch,
+    "train": models.train,
+    "transfer": models.transfer,
+    "style": models.style,
+    "adapt": models.adapt,
+    "evaluate": scores.evaluate,
+    "experiment": scores.experiment,
+}
+
+
+def main() -> None:
+    listing = "\n".join(f"  {name:<12}{command.__doc__}" for name, command in _COMMANDS.items())
+    parser = Parser("text_pipeline", f"{__doc__}\n\n{listing}")
+    parser.formatter_class = RawDescriptionHelpFormatter
+    parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="each has --help")
+    name = parser.parse_args(sys.argv[1:2]).command
+    _COMMANDS[name](Parser(f"text_pipeline {name}", _COMMANDS[name].__doc__), sys.argv[2:])
+
+
+if __name__ == "__main__":
+    run_command(main)

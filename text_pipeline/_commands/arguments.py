@@ -1,0 +1,73 @@
+"""The flags that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+from text_pipeline._model.settings import PRESETS, TextSettings
+from text_pipeline._scoring.settings import Judges
+from theory_checks._plumbing.errors import require
+from theory_checks._plumbing.options import add_options, given_options
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", choices=("auto", "cpu", "cuda"))
+
+
+def add_text_column(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--text-column", metavar="NAME", help="of a table or JSON (default: text, review, sentence)"
+    )
+
+
+def add_data(parser: ArgumentParser, *, required: bool, help: str = "") -> None:
+    parser.add_argument(
+        "--data",
+        type=Path,
+        nargs="+",
+        required=required,
+        metavar="PATH",
+        help=f"a folder in DAST's layout, or a file for each domain, or a folder of such{help}",
+    )
+    add_text_column(parser)
+
+
+def add_training(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--preset",
+        choices=PRESETS,
+        default="cpu",
+        help="tiny: a minute; cpu: within an hour on 2 cores (default); paper: Table 7, for a GPU",
+    )
+    add_options(parser, TextSettings, "settings (the defaults shown are the paper preset's)")
+
+
+def settings_from(arguments: Namespace) -> TextSettings:
+    return TextSettings.preset(arguments.preset, **given_options(arguments, TextSettings))
+
+
+def add_strength(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--strength",
+        type=float,
+        default=1.0,
+        metavar="X",
+        help="times the exemplars' mean style (default: 1, as in the paper)",
+    )
+
+
+def add_judges(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-pretrained",
+        action="store_true",
+        help="download nothing: leave out the independent judge, perplexity and preservation",
+    )
+    add_options(parser, Judges, "judges")
+
+
+def judges_from(arguments: Namespace) -> Judges:
+    require(
+        find_spec("sacrebleu") and find_spec("transformers"),
+        "scoring needs the text extra: in the repository, run pip install '.[text]'",
+    )
+    return Judges(pretrained=not arguments.no_pretrained, **given_options(arguments, Judges))

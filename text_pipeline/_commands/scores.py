@@ -1,0 +1,79 @@
+"""The commands that score outputs."""
+
+import json
+from pathlib import Path
+
+from text_pipeline._commands import arguments as shared
+from text_pipeline._experiments.plan import EXPERIMENTS, SYSTEMS, Plan
+from theory_checks._plumbing.command import Parser
+from theory_checks._plumbing.errors import require
+
+
+def evaluate(parser: Parser, words: list[str]) -> None:
+    """Score any system's table of source, output and target_label."""
+    parser.add_argument("outputs", type=Path, metavar="OUTPUTS.tsv")
+    shared.add_data(parser, required=True)
+    parser.add_argument("--domain", required=True, metavar="D")
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    shared.add_device(parser)
+    shared.add_judges(parser)
+    arguments = parser.parse_args(words)
+    judges = shared.judges_from(arguments)
+
+    from text_pipeline._scoring.evaluate import evaluate, in_words
+
+    scores = evaluate(
+        arguments.outputs,
+        data=arguments.data,
+        domain=arguments.domain,
+        judges=judges,
+        text_column=arguments.text_column,
+        device=arguments.device,
+    )
+    print(json.dumps(scores, indent=1) if arguments.json else in_words(scores))
+
+
+def experiment(parser: Parser, words: list[str]) -> None:
+    """Regenerate a table or figure of the paper; the same command resumes."""
+    names = [*EXPERIMENTS, "all"]
+    parser.add_argument("name", choices=names, metavar="NAME", help=", ".join(names))
+    shared.add_data(parser, required=True)
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="experiments here share their runs"
+    )
+    parser.add_argument(
+        "--seeds", type=int, default=1, metavar="N", help="from --seed (default: 1)"
+    )
+    parser.add_argument(
+        "--only", nargs="+", choices=SYSTEMS, metavar="SYSTEM", help=f"of {', '.join(SYSTEMS)}"
+    )
+    parser.add_argument(
+        "--published", type=Path, metavar="DIR", help="holds DOMAIN/{b-gst,cp-g,human}.tsv"
+    )
+    parser.add_argument(
+        "--test-sentences", type=int, default=1000, metavar="N", help="a domain (default: 1000)"
+    )
+    shared.add_strength(parser)
+    shared.add_device(parser)
+    shared.add_judges(parser)
+    shared.add_training(parser)
+    arguments = parser.parse_args(words)
+    require("model" not in arguments, "an experiment chooses its models; --only narrows them")
+    plan = Plan(
+        settings=shared.settings_from(arguments),
+        judges=shared.judges_from(arguments),
+        seeds=arguments.seeds,
+        only=tuple(arguments.only or SYSTEMS),
+        published=arguments.published,
+        test_sentences=arguments.test_sentences,
+        strength=arguments.strength,
+    )
+    chosen = [n for n in EXPERIMENTS if arguments.name in (n, "all") and plan.systems(n)]
+    require(chosen, f"--only leaves {arguments.name} no system")
+
+    from text_pipeline._experiments.experiment import run_experiment
+    from text_pipeline._experiments.study import Study
+
+    study = Study(plan, arguments.data, arguments.text_column, arguments.out, arguments.device)
+    for name in chosen:
+        print(run_experiment(study, name))

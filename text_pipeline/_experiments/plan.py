@@ -1,0 +1,62 @@
+"""Which systems each of the paper's experiments compares."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from text_pipeline._model.settings import TextSettings, check_strength
+from text_pipeline._scoring.settings import Judges
+from theory_checks._plumbing.errors import require
+
+# A system is a model with these changes to the settings.
+SYSTEMS: dict[str, dict[str, Any]] = {
+    **{name: {"model": name} for name in ("beta-vae", "joint-train", "cpvae", "indep")},
+    "causal-dep": {"model": "causal-dep"},
+    "with-sparsity": {"lambda_partial": 0, "lambda_mask": 0},
+    "with-partial": {"lambda_mask": 0},
+    "matte": {},
+    "sparsity-x10": {},
+    "sparsity-x100": {},
+}
+SPARSITY_FACTORS = {"matte": 1, "sparsity-x10": 10, "sparsity-x100": 100}
+PUBLISHED = ("human", "b-gst", "cp-g")
+COPY = "copy"
+
+_COMPARED = ("beta-vae", "joint-train", "cpvae", "matte")
+EXPERIMENTS = {
+    "table2": _COMPARED,
+    "ablation": ("cpvae", "indep", "causal-dep", "with-sparsity", "with-partial", "matte"),
+    "table9": _COMPARED,
+    "table10": _COMPARED,
+    "figure4": ("matte",),
+    "figure5": ("cpvae", "matte"),
+    "figure6": tuple(SPARSITY_FACTORS),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    settings: TextSettings
+    judges: Judges
+    seeds: int
+    only: tuple[str, ...]
+    published: Path | None
+    test_sentences: int
+    strength: float
+
+    def __post_init__(self) -> None:
+        require(1 <= self.seeds <= 100, f"seeds must be from 1 to 100, not {self.seeds}")
+        require(self.test_sentences >= 10, "test-sentences must be at least 10")
+        check_strength(self.strength)
+        require(not self.published or self.published.is_dir(), f"{self.published} is no folder")
+
+    @property
+    def seed_numbers(self) -> range:
+        return range(self.settings.seed, self.settings.seed + self.seeds)
+
+    def systems(self, experiment: str) -> list[str]:
+        return [system for system in EXPERIMENTS[experiment] if system in self.only]
+
+    def settings_of(self, system: str, seed: int) -> TextSettings:
+        sparsity = self.settings.lambda_sparsity * SPARSITY_FACTORS.get(system, 1)
+        return replace(self.settings, seed=seed, lambda_sparsity=sparsity, **SYSTEMS[system])

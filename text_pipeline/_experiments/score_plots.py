@@ -1,0 +1,81 @@
+"""Plots of score rows."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from text_pipeline._experiments.report import Row
+from text_pipeline._experiments.score_tables import average, by_system
+from text_pipeline._scoring.scorer import SCORES
+
+
+def panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
+    columns = min(4, len(titles))
+    lines = -(-len(titles) // columns)
+    figure = Figure(figsize=(max(6.5, 3.2 * columns), 0.6 + 3 * lines), layout="constrained")
+    found = [figure.add_subplot(lines, columns, i, title=t) for i, t in enumerate(titles, 1)]
+    for axes in found:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, found
+
+
+def add_legend(figure: Figure, title: str | None = None) -> None:
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(
+        entries.values(), entries, loc="outside lower center", ncols=7, frameon=False, title=title
+    )
+
+
+def trade_off_plot(rows: Sequence[Row], domains: Sequence[str]) -> Figure:
+    figure, found = panels(domains)
+    systems = list(dict.fromkeys(row["system"] for row in rows))
+    for axes, domain in zip(found, domains, strict=True):
+        for system, group in by_system(rows, domain).items():
+            colour = f"C{systems.index(system)}"
+            ours = [[row[key] for row in group] for key in ("bleu", "accuracy")]
+            axes.scatter(ours[0], ours[1], color=colour, label=system, clip_on=False)
+            paper = average(group, "paper_bleu"), average(group, "paper_accuracy")
+            axes.scatter(*paper, edgecolors=colour, facecolors="none")
+        axes.set(xlabel="BLEU against the source", ylabel="accuracy", xlim=(0, 100), ylim=(0, 100))
+    add_legend(figure, "filled: measured here; hollow: the paper's figure, by another judge")
+    return figure
+
+
+def bar_plot(rows: Sequence[Row], domains: Sequence[str], key: str) -> Figure:
+    figure, found = panels(domains)
+    for axes, domain in zip(found, domains, strict=True):
+        groups = by_system(rows, domain)
+        places = np.arange(len(groups))
+        for shift, column, label in ((-0.2, key, "measured here"), (0.2, f"paper_{key}", "paper")):
+            axes.barh(
+                places + shift, [average(g, column) for g in groups.values()], 0.4, label=label
+            )
+        axes.set_yticks(places, list(groups))
+        axes.set(xlabel=SCORES[key][0], xlim=(0, 1), ylim=(len(groups) - 0.5, -0.5))
+    add_legend(figure)
+    return figure
+
+
+def sparsity_plot(
+    rows: Sequence[Row], domains: Sequence[str], weights: Mapping[str, float]
+) -> Figure:
+    """`weights` is each system's λ_sparsity."""
+    figure, found = panels(["accuracy", "BLEU"])
+    for axes, key in zip(found, ("accuracy", "bleu"), strict=True):
+        for domain in domains:
+            groups = [by_system(rows, domain)[system] for system in weights]
+            low, middle, high = (
+                [average(g, key + end) for g in groups] for end in ("_low", "", "_high")
+            )
+            axes.plot(middle, marker="o", label=domain)
+            axes.fill_between(range(len(groups)), low, high, alpha=0.15)
+        axes.set_xticks(range(len(weights)), [f"{weight:g}" for weight in weights.values()])
+        axes.set_xlabel("λ_sparsity")
+    add_legend(figure, "bands: 95% intervals over sentences")
+    return figure

@@ -1,0 +1,116 @@
+"""A folder of runs, outputs and scores. Each is made when first needed, and then kept."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+
+from identify._devices import choose_device
+from identify._run_folder import claim_folder
+from text_pipeline._data.corpus import Paths, find_domains, pick
+from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
+from text_pipeline._data.sentences import SENTIMENTS
+from text_pipeline._experiments.plan import COPY, EXPERIMENTS, PUBLISHED, Plan
+from text_pipeline._model.corpus import corpus_digest, read_corpus
+from text_pipeline._model.run import Run
+from text_pipeline._model.train import train_on
+from text_pipeline._scoring.alignment import check_alignment, source_key
+from text_pipeline._scoring.scorer import Scorer, Scores
+from theory_checks._plumbing.command import say
+from theory_checks._plumbing.errors import require
+from theory_checks._plumbing.files import read_json, write_json
+
+SCORES_FORMAT = 1
+_OUTPUTS = ("runs", "outputs", "scores", *(f"{name}.*" for name in EXPERIMENTS))
+
+
+class Study:
+    """`copies` holds each tested domain's sentences, as the system that changes nothing."""
+
+    def __init__(
+        self, plan: Plan, data: Paths, text_column: str | None, folder: Path, device: str
+    ) -> None:
+        self.plan, self.folder, self._device = plan, folder, choose_device(device)
+        self.domains = find_domains(data, text_column)
+        self.copies = {
+            name: [Transfer(row.text, row.text, 1 - row.sentiment()) for row in chosen]
+            for name, domain in self.domains.items()
+            if (chosen := pick(domain.test(), plan.test_sentences))
+        }
+        require(self.copies, "no domain has a test set; add labelled files named DOMAIN.test.csv")
+        self._published = self._read_published(plan.published) if plan.published else {}
+        self._corpus = read_corpus(list(self.domains.values()), plan.settings)
+        identity = {
+            "command": "text experiment",
+            **{name: value for name, value in asdict(plan.settings).items() if name != "seed"},
+            "data": corpus_digest(self._corpus),
+            "test sentences": _digest(self.copies),
+        }
+        claim_folder(folder, identity, _OUTPUTS)
+        self._runs: dict[tuple[str, int], Run] = {}
+        self._scorers: dict[str, Scorer] = {}
+
+    def run(self, system: str, seed: int) -> Run:
+        if (system, seed) not in self._runs:
+            folder = self.folder / "runs" / f"{system}-seed{seed}"
+            say(f"run: {folder}")
+            settings = self.plan.settings_of(system, seed)
+            train_on(self._corpus, list(self.domains.values()), folder, settings, self._device)
+            self._runs[system, seed] = Run(folder, device=self._device.type)
+        return self._runs[system, seed]
+
+    def outputs(self, system: str, domain: str) -> dict[int | None, list[Transfer]]:
+        """By seed, which is None for a system that is not trained here."""
+        if system == COPY:
+            return {None: self.copies[domain]}
+        if system in PUBLISHED:
+            rows = self._published.get((system, domain))
+            return {None: rows} if rows else {}
+        return {seed: self._transfer(system, seed, domain) for seed in self.plan.seed_numbers}
+
+    def scorer(self, domain: str) -> Scorer:
+        if domain not in self._scorers:
+            self._scorers[domain] = Scorer(self.domains[domain], self.plan.judges, self._device)
+        return self._scorers[domain]
+
+    def scores(self, system: str, domain: str) -> dict[int | None, Scores]:
+        scorer, found = self.scorer(domain), {}
+        for seed, rows in self.outputs(system, domain).items():
+            # Named by all that decides them, so that stale scores are never shown.
+            inputs = [SCORES_FORMAT, scorer.signature, [row[:3] for row in rows]]
+            path = self.folder / "scores" / f"{_digest(inputs)[:20]}.json"
+            if not path.exists():
+                say(f"scoring {system} on {domain}")
+                write_json(path, {"format": SCORES_FORMAT, **scorer.score(rows)})
+            found[seed] = read_json(path)
+        return found
+
+    def _transfer(self, system: str, seed: int, domain: str) -> list[Transfer]:
+        strength, rows = self.plan.strength, self.copies[domain]
+        name = f"{system}-seed{seed}-strength{strength:g}"
+        path = self.folder / "outputs" / name / f"{domain}.tsv"
+        if not path.exists():
+            run, outputs = self.run(system, seed), []
+            for target, style in enumerate(SENTIMENTS):
+                sources = [row.source for row in rows if row.target == target]
+                outputs.append(
+                    iter(run.transfer(sources, to=style, domain=domain, strength=strength))
+                )
+            write_outputs(path, [row._replace(output=next(outputs[row.target])) for row in rows])
+        return read_outputs(path)
+
+    def _read_published(self, folder: Path) -> dict[tuple[str, str], list[Transfer]]:
+        found = {}
+        for domain, copies in self.copies.items():
+            tested = {source_key(row.source) for row in copies}
+            for system in PUBLISHED:
+                if (path := folder / domain / f"{system}.tsv").exists():
+                    rows = read_outputs(path)
+                    sources = check_alignment(path, rows, self.domains[domain], self.domains)
+                    require(sources == "test", f"{path} does not hold {domain}'s whole test set")
+                    found[system, domain] = [r for r in rows if source_key(r.source) in tested]
+        require(found, f"{folder} holds no DOMAIN/SYSTEM.tsv for any of {', '.join(PUBLISHED)}")
+        return found
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
