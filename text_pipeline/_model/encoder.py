@@ -9,7 +9,6 @@ from text_pipeline._model.batch import Batch
 from text_pipeline._model.precision import lstm_precision
 from text_pipeline._model.settings import TextSettings
 
-_BASIS_NORM = 10.0
 _START_LOG_STD = -2.0  # a quiet channel at first, so that the decoder learns to listen
 
 
@@ -68,13 +67,14 @@ class SimplexStyle(BagOfWordsStyle):
 
     def __init__(self, settings: TextSettings, words: int) -> None:
         super().__init__(settings, words, settings.basis_vectors)
+        self._norm = settings.basis_norm
         basis = torch.empty(settings.basis_vectors, settings.style_dim)
         # Stored at unit length, where Adam's steps are of a useful size.
         self.basis = nn.Parameter(nn.init.orthogonal_(basis).contiguous())
         self.to_features = nn.Linear(settings.style_dim, settings.embedding_dim, bias=False)
 
     def mean(self, features: Tensor) -> Tensor:
-        return _BASIS_NORM * self.location(features).softmax(dim=1) @ self.basis
+        return self._norm * self.location(features).softmax(dim=1) @ self.basis
 
     def loss(self, words: Tensor) -> Tensor:
         """CP-VAE's two further terms: an orthogonal basis, and a simplex that the data fill.
@@ -83,7 +83,7 @@ class SimplexStyle(BagOfWordsStyle):
         batch-mates' words.
         """
         identity = torch.eye(len(self.basis), device=words.device)
-        orthogonality = _BASIS_NORM**2 * (self.basis @ self.basis.T - identity).square().sum()
+        orthogonality = self._norm**2 * (self.basis @ self.basis.T - identity).square().sum()
         features = self.features(words)
         match = self.to_features(self.mean(features)) @ features.T / math.sqrt(features.shape[1])
         return orthogonality + (1 - match.diagonal()[:, None] + match).relu().mean()

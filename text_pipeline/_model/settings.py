@@ -17,7 +17,10 @@ _SMALL = {
     "patience": 0,
     "decoder_optimiser": "adam",
     "schedule": "cosine",
-    "kl_warm_up": 0.3,
+    "kl_warm_up": 0.1,
+    "beta_content": 0.06,
+    "beta_style": 0.003,
+    "basis_norm": 25.0,
     "beam": 3,
 }
 PRESETS: dict[str, dict[str, Any]] = {
@@ -27,8 +30,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "embedding_dim": 128,
         "hidden_dim": 256,
         "softmax": "adaptive",
-        "steps": 16_000,
-        "check_steps": 1000,
+        "basis_vectors": 12,
+        "steps": 26_000,
+        "check_steps": 2000,
         "learning_rate": 4e-3,
         "penalty_interval": 8,
     },
@@ -66,6 +70,7 @@ class TextSettings:
     style_dim: int = option(16, "d_s", low=1, high=1024)
     domain_dim: int = option(20, "size of a domain embedding", low=1, high=1024)
     basis_vectors: int = option(3, "corners of CP-VAE's style simplex", low=2)
+    basis_norm: float = option(10.0, "length of each of them", low=0.1, high=1000)
 
     beta_content: float = option(0.35, "weight of content's KL term", low=0)
     beta_style: float = option(0.2, "weight of style's KL term", low=0)
