@@ -35,7 +35,9 @@ def passes(settings: TextSettings, device: torch.device) -> dict[str, Callable[[
 
     def penalised() -> None:
         plain()
-        penalties(decoder.jacobian(z[:, : settings.jacobian_samples], batch, slice(None))).backward()
+        penalties(
+            decoder.jacobian(z[:, : settings.jacobian_samples], batch, slice(None))
+        ).backward()
 
     def finite_differences() -> None:
         """In its cheapest form: no output layer for the copies. Parts keep it within memory."""
@@ -60,7 +62,9 @@ def main() -> None:
     work = passes(TextSettings.preset("paper"), device)
     ratios = [("penalised", "plain"), ("finite differences", "penalised")]
     if arguments.bfloat16:
-        work["bfloat16"] = passes(TextSettings.preset("paper", precision="bfloat16"), device)["plain"]
+        work["bfloat16"] = passes(TextSettings.preset("paper", precision="bfloat16"), device)[
+            "plain"
+        ]
         ratios.append(("bfloat16", "plain"))
 
     def seconds(name: str) -> float:

@@ -46,7 +46,9 @@ def test_a_perfect_system_and_the_copy_row(score, flipped):
     assert (scores["accuracy"], scores["judge_accuracy"], scores["sources"]) == (100, 100, "test")
     assert scores["bleu"] == pytest.approx(reference)
     assert scores["intervals"]["bleu"][0] < reference < scores["intervals"]["bleu"][1]
-    each = np.array([sacrebleu.sentence_bleu(o, [s], tokenize="none").score for s, o, *_ in flipped])
+    each = np.array(
+        [sacrebleu.sentence_bleu(o, [s], tokenize="none").score for s, o, *_ in flipped]
+    )
     assert scores["g_geometric"] == pytest.approx(np.sqrt(100 * each).mean(), abs=0.1)
     assert scores["g_harmonic"] == pytest.approx((200 * each / (100 + each)).mean(), abs=0.1)
     assert (scores["copy_input"]["accuracy"], scores["copy_input"]["bleu"]) == (0, 100)

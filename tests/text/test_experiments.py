@@ -18,13 +18,26 @@ def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
     tested = find_domains(data)["yelp"].test()
     silent = [Transfer(row.text, "", 1 - row.sentiment()) for row in tested]
     write_outputs(tmp_path / "published" / "yelp" / "b-gst.tsv", silent)
-    words = ("--data", data, "--out", out, "--preset", "tiny", "--steps", 20, "--test-sentences", 20)
+    words = (
+        "--data",
+        data,
+        "--out",
+        out,
+        "--preset",
+        "tiny",
+        "--steps",
+        20,
+        "--test-sentences",
+        20,
+    )
     words += ("--no-pretrained", "--cache", offline.cache, "--published", tmp_path / "published")
     assert command("text_pipeline", "experiment", "all", *words).status == 0
     for name in EXPERIMENTS:
         assert all((out / f"{name}.{kind}").stat().st_size for kind in ("md", "csv", "png", "pdf"))
 
-    rows = {row["system"]: row for row in csv.DictReader((out / "table2.csv").read_text().split("\n"))}
+    rows = {
+        row["system"]: row for row in csv.DictReader((out / "table2.csv").read_text().split("\n"))
+    }
     assert list(rows) == ["copy", "b-gst", "beta-vae", "joint-train", "cpvae", "matte"]
     assert [rows[name]["bleu"] for name in ("copy", "b-gst")] == ["100.0", "0.0"]
     assert rows["b-gst"]["sentences"] == "20" and rows["matte"]["paper_accuracy"] == "34.3"

@@ -54,7 +54,9 @@ def test_a_wide_beam_finds_the_likeliest_sentence():
 
 
 def test_a_span_predicts_its_own_next_words():
-    batch = make_batch(np.arange(10, 22).reshape(1, 12).repeat(50, 0), CPU, 4, np.random.default_rng(0))
+    batch = make_batch(
+        np.arange(10, 22).reshape(1, 12).repeat(50, 0), CPU, 4, np.random.default_rng(0)
+    )
     assert batch.words.shape == (50, 4) and (batch.words.diff() == 1).all()
     assert torch.equal(batch.inputs[:, 1:], batch.words)
     assert torch.equal(batch.targets[:, :-1], batch.words)
@@ -78,7 +80,9 @@ def gradients(model, device):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_weight_is_trained_and_stays_on_its_device(model):
-    assert {gradient.device.type for gradient in gradients(network(model=model), "meta")} == {"meta"}
+    assert {gradient.device.type for gradient in gradients(network(model=model), "meta")} == {
+        "meta"
+    }
 
 
 @pytest.mark.parametrize("weight", ["lambda_sparsity", "lambda_partial"])

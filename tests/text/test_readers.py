@@ -50,7 +50,11 @@ def test_unclear_files_are_refused_with_the_cause(tmp_path, name, content, cause
 
 @pytest.mark.parametrize(
     "spelling",
-    ["I don't think it's num_num!", "i don t think it s num _ num !", "I do n ' t think it’s num_num!"],
+    [
+        "I don't think it's num_num!",
+        "i don t think it s num _ num !",
+        "I do n ' t think it’s num_num!",
+    ],
 )
 def test_tokenisations_of_one_sentence_agree(spelling):
     assert normalise(spelling) == "i do n't think it 's num_num !"

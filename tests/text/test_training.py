@@ -21,7 +21,9 @@ def brief(corpus, tmp_path_factory):
 
 def test_removing_the_labels_changes_no_weight(corpus, brief, tmp_path):
     for path in shutil.copytree(corpus, tmp_path / "data").rglob("*.txt"):
-        path.write_text("\n".join(json.loads(row)["review"] for row in path.read_text().splitlines()))
+        path.write_text(
+            "\n".join(json.loads(row)["review"] for row in path.read_text().splitlines())
+        )
     unlabelled = train(tmp_path / "data", tmp_path / "run", BRIEF, device="cpu")
     assert weights(unlabelled) == weights(brief)
     assert (unlabelled.styles, brief.styles) == ([], ["negative", "positive"])
@@ -54,7 +56,9 @@ def test_the_tiny_preset_learns_without_collapse(trained):
 
 def test_a_collapsed_run_says_so_in_training_and_in_use(command, tmp_path):
     heavy = ("--beta-content", 1000, "--beta-style", 1000, "--model", "joint-train")
-    done = command("text_pipeline", "train", "--preset", "tiny", "--out", tmp_path, "--steps", 60, *heavy)
+    done = command(
+        "text_pipeline", "train", "--preset", "tiny", "--out", tmp_path, "--steps", 60, *heavy
+    )
     assert done.status == 0 and "warning: posterior collapse" in done.err
     assert Run(tmp_path).warnings
 

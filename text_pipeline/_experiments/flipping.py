@@ -47,7 +47,7 @@ def flipping_report(study: Study) -> Report:
     for axes in both:
         for name in ("original", axes.get_title()):
             colour = f"C{list(first).index(name)}"
-            axes.hist(first[name][0], 40, tuple(limits), alpha=0.55, color=colour, label=name)
+            axes.hist(first[name][0], 40, range=tuple(limits), alpha=0.55, color=colour, label=name)
         axes.set(xlabel="−log p(c, s | u), nats", ylabel="sentences")
     add_legend(figure)
     shown = np.linspace(0, len(tested) - 1, _EXAMPLES).astype(int)

@@ -114,7 +114,7 @@ def _train(domain: Domain, path: Path) -> None:
                 optimiser.step()
                 progress(done)
             accuracy = ((_positive(network, held_out) > 0.5) == valid_labels).mean()
-            if accuracy > best_accuracy:
+            if accuracy >= best_accuracy:  # in a tie the later epoch, whose probabilities are surer
                 best_accuracy, best = accuracy, copy.deepcopy(network.state_dict())
     stamp = {"format": str(JUDGE_FORMAT), "vocabulary": json.dumps(vocabulary.words)}
     write_tensors(path, best, stamp)
