@@ -9,7 +9,9 @@ from text_pipeline._data.encoded import END, START, build_vocabulary
 from text_pipeline._model.batch import make_batch
 from text_pipeline._model.beam import beam_search
 from text_pipeline._model.network import TextMatte
+from text_pipeline._model.precision import check_precision
 from text_pipeline._model.validation import collapse_warnings
+from theory_checks._plumbing.errors import InputError
 
 MODELS = ["matte", "beta-vae", "joint-train", "cpvae", "indep", "causal-dep"]
 SENTENCES = np.random.default_rng(0).integers(3, 30, size=(4, 6))
@@ -92,6 +94,10 @@ def test_each_penalty_moves_the_decoder(weight):
 
 
 def test_bfloat16_keeps_the_gradient():
+    try:
+        check_precision(TextSettings(precision="bfloat16"), torch.device("cpu"))
+    except InputError as error:
+        pytest.skip(str(error))
     exact, rounded = (
         torch.cat([part.flatten() for part in gradients(network(precision=precision), "cpu")])
         for precision in ("float32", "bfloat16")

@@ -74,6 +74,14 @@ def test_the_paper_preset_takes_a_step_at_a_smaller_width(corpus, tmp_path):
     assert train(corpus, tmp_path, settings, device="cpu").log[-1]["step"] == 2
 
 
+def test_bfloat16_trains_or_is_refused_before_anything_is_written(command, tmp_path):
+    words = ("--preset", "tiny", "--steps", 2, "--precision", "bfloat16", "--out", tmp_path / "run")
+    done = command("text_pipeline", "train", *words)
+    assert (tmp_path / "run").exists() == (done.status == 0)
+    if done.status:
+        done.refused("has no bfloat16")
+
+
 def test_bad_requests_are_refused_before_training(command, corpus, brief, tmp_path):
     def train_with(*words):
         return command("text_pipeline", "train", "--out", tmp_path / "run", *words)

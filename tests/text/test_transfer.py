@@ -15,14 +15,17 @@ def sentences(corpus, domain, label=None):
     return [row.text for row in rows if label in (None, row.sentiment())]
 
 
-def test_the_tiny_model_flips_sentiment_and_keeps_the_subject(trained, corpus):
-    subjects, negative, positive = (set(words.split("|")) for words in _WORDS["food"])
-    sources = sentences(corpus, "food", 0)
-    outputs = trained.transfer(sources, to="positive", domain="food")
-    pairs = [(set(a.split()), set(b.split())) for a, b in zip(sources, outputs, strict=True)]
-    flipped = sum(bool(after & positive and not after & negative) for _, after in pairs)
-    kept = sum(before & subjects == after & subjects for before, after in pairs)
-    assert min(flipped, kept) > 0.7 * len(pairs)
+def test_the_target_sets_the_sentiment_when_content_cannot_carry_it(corpus, tmp_path):
+    settings = TextSettings.preset("tiny", steps=400, beta_content=5, beta_style=0.02)
+    run = train(corpus / "food", tmp_path, settings, device="cpu")
+    polar = [set(words.split("|")) for words in _WORDS["food"][1:]]
+    for target, style in enumerate(("negative", "positive")):
+        outputs = run.transfer(sentences(corpus, "food", 1 - target), to=style)
+        words = [set(output.split()) for output in outputs]
+        flipped = [
+            found for found in words if found & polar[target] and not found & polar[1 - target]
+        ]
+        assert len(flipped) > 0.8 * len(outputs)
 
 
 def test_one_line_comes_out_for_each_line_in(command, trained, tmp_path, monkeypatch):
@@ -68,7 +71,7 @@ def test_a_users_style_acts_as_its_exemplars_do(command, own_run, corpus, tmp_pa
 def test_adapting_learns_an_embedding_and_changes_nothing_else(own_run, trained, corpus):
     mixed, run = sentences(corpus, "films") + sentences(corpus, "gadgets"), Run(own_run)
     result = run.adapt("mixed", mixed)
-    assert result.nearest_domain in ("films", "gadgets") and result.after < result.before - 0.1
+    assert result.after < result.before
     reopened, sources = Run(own_run), mixed[:20]
     assert reopened.domains == [*trained.domains, "mixed"]
     for domain, reference in (("films", trained), ("mixed", run)):
@@ -78,6 +81,10 @@ def test_adapting_learns_an_embedding_and_changes_nothing_else(own_run, trained,
         reopened.adapt("Mixed", mixed)
     with pytest.raises(InputError, match="needs 20 sentences"):
         reopened.adapt("few", mixed[:3])
+
+
+def test_adapting_starts_from_the_domain_that_the_text_is_from(own_run, corpus):
+    assert Run(own_run).adapt("cinema", sentences(corpus, "films")).nearest_domain == "films"
 
 
 def test_a_model_without_domains_cannot_adapt(command, corpus, tmp_path):

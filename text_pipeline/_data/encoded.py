@@ -41,7 +41,7 @@ class Encoded:
         order = np.arange(len(self)) if rng is None else rng.permutation(len(self))
         order = order[np.argsort(lengths[order], kind="stable")]
         groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(self) else []
-        batches = [
+        batches: list[Ints] = [
             rows for group in groups for rows in np.array_split(group, -(-len(group) // size))
         ]
         return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]

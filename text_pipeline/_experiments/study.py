@@ -11,6 +11,7 @@ from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
 from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._experiments.plan import COPY, EXPERIMENTS, PUBLISHED, Plan
 from text_pipeline._model.corpus import corpus_digest, read_corpus
+from text_pipeline._model.precision import check_precision
 from text_pipeline._model.run import Run
 from text_pipeline._model.train import train_on
 from text_pipeline._scoring.alignment import check_alignment, source_key
@@ -30,6 +31,7 @@ class Study:
         self, plan: Plan, data: Paths, text_column: str | None, folder: Path, device: str
     ) -> None:
         self.plan, self.folder, self._device = plan, folder, choose_device(device)
+        check_precision(plan.settings, self._device)
         self.domains = find_domains(data, text_column)
         self.copies = {
             name: [Transfer(row.text, row.text, 1 - row.sentiment()) for row in chosen]

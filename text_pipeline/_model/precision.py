@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from text_pipeline._model.settings import TextSettings
+from theory_checks._plumbing.errors import InputError
 
 
 def lstm_precision(
@@ -15,3 +16,15 @@ def lstm_precision(
     if training and settings.precision == "bfloat16":
         return torch.autocast(device.type, torch.bfloat16)
     return contextlib.nullcontext()
+
+
+@torch.no_grad()
+def check_precision(settings: TextSettings, device: torch.device) -> None:
+    """PyTorch's LSTM fails in bfloat16 on hardware that lacks it."""
+    with torch.random.fork_rng(devices=[]):
+        probe = torch.nn.LSTM(2, 2).to(device)
+    try:
+        with lstm_precision(settings, device, training=True):
+            probe(torch.zeros(1, 1, 2, device=device))
+    except RuntimeError:
+        raise InputError(f"this {device.type} has no {settings.precision}; use float32") from None

@@ -12,6 +12,7 @@ from text_pipeline._data.corpus import Domain, Paths, find_domains, pick
 from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._model import run_folder
 from text_pipeline._model.corpus import TrainingCorpus, corpus_digest, read_corpus
+from text_pipeline._model.precision import check_precision
 from text_pipeline._model.run import Run
 from text_pipeline._model.settings import TextSettings
 from text_pipeline._model.training import train_network
@@ -32,6 +33,7 @@ def train(
     """Train into the folder `out`, or go on from where an earlier call stopped."""
     target, domains = choose_device(device), list(find_domains(data, text_column).values())
     require(Path(out).is_dir() or not Path(out).exists(), f"{out} is a file, not a folder")
+    check_precision(settings, target)
     train_on(read_corpus(domains, settings), domains, Path(out), settings, target)
     return Run(out, device=device)
 

@@ -1,6 +1,6 @@
 """How a model is doing on held-out sentences, and whether its posterior has collapsed."""
 
-from collections import Counter
+from collections import defaultdict
 
 import torch
 
@@ -18,7 +18,7 @@ def validate(network: TextMatte, split: Split) -> dict[str, float]:
     """Nats a sentence, and active units. `gain` is what the decoder loses under another's z."""
     network.eval()
     network.restart_noise(0)
-    sums: Counter[str] = Counter()
+    sums: dict[str, float] = defaultdict(float)
     device, count = network.device, len(split.u)
     batches = [
         (make_batch(split.sentences.matrix(rows), device), torch.tensor(split.u[rows]).to(device))

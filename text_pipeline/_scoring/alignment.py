@@ -65,7 +65,7 @@ def _check_rows(
 
 def _check_pairing(path: Path, rows: Sequence[Transfer]) -> None:
     """Outputs that are close to other rows' sources and far from their own."""
-    sources, outputs = ([_words(row[side]) for row in rows] for side in (0, 1))
+    sources, outputs = [_words(row.source) for row in rows], [_words(row.output) for row in rows]
     strays = [i for i in range(len(rows)) if _overlap(outputs[i], sources[i]) < _FAR]
     for shift in _SHIFTS:
         moved = [
