@@ -33,6 +33,10 @@ def read_support(path: str | Path, content_dim: int) -> Support:
             "sc" not in blocks,
             f"{path}: the header is {', '.join(header)}, but the content columns must come first",
         )
+        require(
+            "cs" not in blocks or blocks.count("c") == content_dim,
+            f"{path}: the header names {blocks.count('c')} content column(s), not {content_dim}",
+        )
     return support
 
 

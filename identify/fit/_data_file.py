@@ -37,4 +37,8 @@ def read_data(path: Path, domain_column: str | None) -> tuple[ArrayLike, ArrayLi
             len(steps) < 2 or (steps != 1).any(),
             f"{path}: column '{name}' only counts the rows; remove it",
         )
+    require(
+        len(x) < 3 or not x[-1].any() or not np.allclose(x[-1], x[:-1].sum(axis=0), 1e-3, 0),
+        f"{path}, line {table.rows[-1][0]} is the total of the rows above it; remove it",
+    )
     return x, None if domain is None else table.labels(domain)

@@ -85,8 +85,12 @@ def test_bad_input_is_refused_before_training(command, tmp_path, arrays, flags, 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("a,domain\n0.1,0\n0.3,1\n", "--domain-column domain"), ("n,a\n1,.5\n2,.1\n3,.2\n", "counts")],
+    [
+        ("a,domain\n0.1,0\n0.3,1\n", "--domain-column domain"),
+        ("n,a\n1,.5\n2,.1\n3,.2\n", "counts"),
+        ("a,b\n4,.5\n2,.1\n6,.6\n", "line 4 is the total"),
+    ],
 )
-def test_columns_that_are_no_measurements(command, tmp_path, text, cause):
+def test_rows_and_columns_that_are_no_measurements(command, tmp_path, text, cause):
     (path := tmp_path / "data.csv").write_text(text)
     command("identify.fit", path, *DIMENSIONS, "--out", tmp_path / "out").refused(cause)

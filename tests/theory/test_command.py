@@ -60,6 +60,7 @@ def test_saved_forms_read_alike(tmp_path, text):
         ("1,x,0\n" + lines(), "line 1, column 2 is 'x'"),
         (lines() + "1,0\n", "line 7 has 2 values"),
         ("s1,c1,c2\n" + lines(), "content columns must come first"),
+        ("c1,s1,s2\n" + lines(), "names 1 content column(s), not 2"),
         ("1,1,0\n1,1,0\n1,1,0\n", "full structural rank"),
         ("1,0\n0,1\n", "content and style need at least one each"),
     ],

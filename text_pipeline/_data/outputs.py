@@ -37,7 +37,8 @@ def read_outputs(path: Path) -> list[Transfer]:
     require(len(table.rows) <= MAX_ROWS, f"{path} passes the limit of {MAX_ROWS:,} rows")
     rows = []
     for line, cells in table.rows:
-        (source, output, label), place = (cells[c] for c in columns), f"{path}, line {line}"
+        source, output, label = (" ".join(cells[column].split()) for column in columns)
+        place = f"{path}, line {line}"
         require(source, f"{place} has no source")
         require(
             max(len(source), len(output)) <= MAX_CHARACTERS,

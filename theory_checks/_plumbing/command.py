@@ -1,6 +1,7 @@
 """How every command starts and ends: bad input gets one line and a non-zero exit."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable
 from typing import NoReturn
@@ -18,6 +19,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def run_command(main: Callable[[], int | None]) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as input is, whatever the locale
     try:
         sys.exit(main())
     except InputError as error:
