@@ -1,0 +1,26 @@
+# %% [markdown]
+# # What a support promises
+#
+# A notebook in percent format: open it in VS Code or with Jupytext, or run it as a script.
+# Rows are observed dimensions. The first column is content and the second is style.
+
+# %%
+from theory_checks import COUNTEREXAMPLES, Support, assess, find_rival
+
+print(assess(Support([[1, 0], [1, 0], [1, 0], [1, 1], [0, 1], [0, 1]], content_dim=1)))
+
+# %% [markdown]
+# Take away the rows that style has to itself, and Assumption 2 fails. Content is still
+# identified, but a rival model mixes it into style at no cost.
+
+# %%
+nested = Support([[1, 0], [1, 0], [1, 0], [1, 1]], content_dim=1)
+print(assess(nested))
+if rival := find_rival(nested):
+    print(f"The rival {rival.description}.")
+
+# %% [markdown]
+# One private row meets Assumption 2, yet is too few against a rival whose Jacobian cancels.
+
+# %%
+print(COUNTEREXAMPLES["X5"].facts())
