@@ -23,4 +23,5 @@ if rival := find_rival(nested):
 # One private row meets Assumption 2, yet is too few against a rival whose Jacobian cancels.
 
 # %%
-print(COUNTEREXAMPLES["X5"].facts())
+for fact in COUNTEREXAMPLES["X5"].facts():
+    print(f"{fact.about}: {fact.computed}")
