@@ -54,6 +54,11 @@ def test_the_tiny_preset_learns_without_collapse(trained):
     assert min(last["kl_content"], last["kl_style"], last["active_content"]) > 0.5
 
 
+def test_beta_vae_spends_its_capacity_on_the_sentence(corpus, tmp_path):
+    settings = TextSettings.preset("tiny", model="beta-vae", steps=400)
+    assert train(corpus, tmp_path, settings, device="cpu").log[-1]["gain"] > 2
+
+
 def test_a_collapsed_run_says_so_in_training_and_in_use(command, tmp_path):
     heavy = ("--beta-content", 1000, "--beta-style", 1000, "--model", "joint-train")
     done = command(

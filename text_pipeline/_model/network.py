@@ -52,16 +52,18 @@ class TextMatte(Matte):
         """Eq. 7, plus what the model's backbone adds to it."""
         settings, done = self.text_settings, step / steps
         interval = settings.penalty_interval
+        warm = min(1, done / settings.kl_warm_up) if settings.kl_warm_up else 1
         terms = self.losses(
             batch,
             u,
             done,
-            kl_scale=min(1, done / settings.kl_warm_up) if settings.kl_warm_up else 1,
+            kl_scale=warm,
             jacobian_scale=0 if step % interval else interval,
         )
         if settings.model == "beta-vae":
             excess = terms["kl_content"] + terms["kl_style"] - settings.capacity * min(1, 2 * done)
-            return (terms["reconstruction"] + _CAPACITY_WEIGHT * excess.abs())[0]
+            # One-sided: a KL target is most easily met by a narrow posterior that says nothing.
+            return (terms["reconstruction"] + warm * _CAPACITY_WEIGHT * excess.relu())[0]
         if isinstance(self.encoder.style, SimplexStyle):
             return terms["total"][0] + self.encoder.style.loss(batch.words)
         return terms["total"][0]

@@ -78,7 +78,7 @@ class TextSettings:
     beta_content: float = option(0.35, "weight of content's KL term", low=0)
     beta_style: float = option(0.2, "weight of style's KL term", low=0)
     kl_warm_up: float = option(0.0, "share of training in which KL weights rise", low=0, high=1)
-    capacity: float = option(25.0, "beta-vae: the KL term's final target, in nats", low=0)
+    capacity: float = option(25.0, "beta-vae: the KL term's final ceiling, in nats", low=0)
     lambda_sparsity: float = option(1e-4, "matte: weight of L_sparsity", low=0)
     lambda_partial: float = option(3e-3, "matte: weight of L_partial", low=0)
     lambda_mask: float = option(1e-4, "matte: weight of L_c-mask", low=0)
