@@ -70,14 +70,14 @@ class Run:
         s̃ is set to `strength` times the mean s̃ of the style's exemplars. The paper uses 1.
         """
         check_strength(strength)
-        domain = self._domain(domain)
-        target = strength * exemplar_latents(self, to, domain).s_exogenous.mean(1, keepdim=True)
+        domain, style = self._domain(domain), self._style(to)
         pieces = _pieces(sentences, self.settings.max_length)
         encoded = self._vocabulary.encode(piece for line in pieces for piece in line)
         if unknown := int((encoded.words == UNKNOWN).sum()):
             say(f"warning: {unknown:,} input token(s) are outside the vocabulary and will change")
         if not len(encoded):
             return [""] * len(pieces)
+        target = strength * exemplar_latents(self, style, domain).s_exogenous.mean(1, keepdim=True)
         c, _, _, u = self._latents(encoded, domain)
         z = self._network.intervene(c, u, target)
         outputs = iter(decode(self, z, [piece for line in pieces for piece in line]))
@@ -122,6 +122,10 @@ class Run:
             return self.domains[0]
         return choose("domain", name, self.domains)
 
+    def _style(self, name: str) -> str:
+        require(self.styles, f"{self.folder} has no styles; add one with the style command")
+        return choose("style", name, self.styles)
+
     def _encode(self, sentences: Sequence[str], whose: str) -> Encoded:
         return self._vocabulary.encode(clipped(sentences, self.settings.max_length, whose))
 
@@ -145,8 +149,7 @@ def latents(run: Run, sentences: Sequence[str], domain: str) -> TextLatents:
 
 def exemplar_latents(run: Run, style: str, domain: str) -> TextLatents:
     """Of the style's exemplars in this domain; without any, of those in all other domains."""
-    require(run.styles, f"{run.folder} has no styles; add one with the style command")
-    by_domain = run._styles[choose("style", style, run.styles)]
+    by_domain = run._styles[run._style(style)]
     parts = [
         run._latents(run._encode(by_domain[name], "the exemplar"), run._domain(name))
         for name in ([domain] if domain in by_domain else by_domain)
