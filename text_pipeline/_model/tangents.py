@@ -4,6 +4,8 @@
 would repeat the whole batch, output layer included, for each latent.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -19,24 +21,43 @@ def lstm_tangents(lstm: nn.LSTM, inputs: Tensor, columns: slice) -> Tensor:
     for layer, (input_weight, state_weight, *biases) in enumerate(lstm.all_weights):
         bias = biases[0] + biases[1]
         if layer == 0:
-            values = (inputs @ input_weight.T + bias)[:, :, None].unbind(1)
-            slopes = [input_weight[:, columns].T.expand(len(inputs), -1, -1)] * len(values)
+            values = (inputs @ input_weight.T + bias)[:, :, None]
+            slopes = input_weight[:, columns].T.expand(*inputs.shape[:2], -1, -1)
         else:
             driven = states @ input_weight.T
-            value_rows, slope_rows = driven.split([1, driven.shape[2] - 1], dim=2)
-            values, slopes = (value_rows + bias).unbind(1), list(slope_rows.unbind(1))
-        states = _recur(list(values), slopes, state_weight)
+            values, slopes = driven.split([1, driven.shape[2] - 1], dim=2)
+            values = values + bias
+        states = _recur(torch.cat([values, slopes], dim=2), state_weight)
     return states[:, :, 1:].transpose(1, 2)
 
 
-def _recur(values: list[Tensor], slopes: list[Tensor], weight: Tensor) -> Tensor:
-    """One layer, from the gates' inputs at each position: [n, positions, 1 + columns, hidden]."""
+class _FeedbackGradient(torch.autograd.Function):
+    """Passes the gates' inputs on, and takes the recurrent weight's gradient in one product.
+
+    Autograd would allocate and add up a whole gradient for every position. The feedback is added
+    to these inputs, so it has their gradient. `states` is filled before the backward pass.
+    """
+
+    @staticmethod
+    def forward(context: Any, driven: Tensor, weight: Tensor, states: list[Tensor]) -> Tensor:
+        context.states = states
+        return driven.view_as(driven)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        before = torch.stack(context.states, dim=1)[:, :-1]
+        return gradient, gradient[:, 1:].flatten(0, 2).T @ before.flatten(0, 2), None
+
+
+def _recur(driven: Tensor, weight: Tensor) -> Tensor:
+    """One layer, from the gates' inputs. Both are [n, positions, 1 + columns, ...]."""
     states: list[Tensor] = []
+    detached: list[Tensor] = []
     cell = d_cell = weight.new_zeros(())
-    for value, slope in zip(values, slopes, strict=True):
+    for gates in _FeedbackGradient.apply(driven, weight, detached).unbind(1):
         if states:
-            fed_back = (states[-1] @ weight.T).split([1, slope.shape[1]], dim=1)
-            value, slope = value + fed_back[0], slope + fed_back[1]
+            gates = gates + states[-1] @ weight.detach().T
+        value, slope = gates.split([1, gates.shape[1] - 1], dim=1)
         enter, keep, new, show = value.chunk(4, dim=2)
         d_enter, d_keep, d_new, d_show = slope.chunk(4, dim=2)
         enter, keep, new, show = enter.sigmoid(), keep.sigmoid(), new.tanh(), show.sigmoid()
@@ -50,4 +71,5 @@ def _recur(values: list[Tensor], slopes: list[Tensor], weight: Tensor) -> Tensor
         squashed = cell.tanh()
         d_state = (squashed * show * (1 - show)) * d_show + (show * (1 - squashed**2)) * d_cell
         states.append(torch.cat([show * squashed, d_state], dim=1))
+        detached.append(states[-1].detach())
     return torch.stack(states, dim=1)
