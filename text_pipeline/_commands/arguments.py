@@ -52,7 +52,7 @@ def add_strength(parser: ArgumentParser) -> None:
         type=float,
         default=1.0,
         metavar="X",
-        help="times the exemplars' mean style (default: 1, as in the paper)",
+        help="more changes more and keeps less (default: 1)",
     )
 
 
@@ -62,6 +62,9 @@ def add_judges(parser: ArgumentParser) -> None:
         action="store_true",
         help="download nothing: leave out the independent judge, perplexity and preservation",
     )
+    parser.add_argument(
+        "--clean", action="store_true", help="add the clean-transfer rate (twice as slow)"
+    )
     add_options(parser, Judges, "judges")
 
 
@@ -70,4 +73,8 @@ def judges_from(arguments: Namespace) -> Judges:
         find_spec("sacrebleu") and find_spec("transformers"),
         "scoring needs the text extra: in the repository, run pip install '.[text]'",
     )
-    return Judges(pretrained=not arguments.no_pretrained, **given_options(arguments, Judges))
+    return Judges(
+        pretrained=not arguments.no_pretrained,
+        clean=arguments.clean,
+        **given_options(arguments, Judges),
+    )

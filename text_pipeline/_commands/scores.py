@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+from text_pipeline._baselines.settings import PretrainedSettings
 from text_pipeline._commands import arguments as shared
-from text_pipeline._experiments.plan import EXPERIMENTS, SYSTEMS, Plan
+from text_pipeline._experiments.plan import EXPERIMENTS, PRETRAINED, SYSTEMS, Plan
 from theory_checks._plumbing.command import Parser
 from theory_checks._plumbing.errors import require
+from theory_checks._plumbing.options import add_options, given_options
 
 
 def evaluate(parser: Parser, words: list[str]) -> None:
@@ -44,8 +46,12 @@ def experiment(parser: Parser, words: list[str]) -> None:
     parser.add_argument(
         "--seeds", type=int, default=1, metavar="N", help="from --seed (default: 1)"
     )
+    systems = [*SYSTEMS, *PRETRAINED]
     parser.add_argument(
-        "--only", nargs="+", choices=SYSTEMS, metavar="SYSTEM", help=f"of {', '.join(SYSTEMS)}"
+        "--only", nargs="+", choices=systems, metavar="SYSTEM", help=f"of {', '.join(systems)}"
+    )
+    parser.add_argument(
+        "--with-pretrained", action="store_true", help="add the systems that download a model"
     )
     parser.add_argument(
         "--published", type=Path, metavar="DIR", help="holds DOMAIN/{b-gst,cp-g,human}.tsv"
@@ -57,13 +63,16 @@ def experiment(parser: Parser, words: list[str]) -> None:
     shared.add_device(parser)
     shared.add_judges(parser)
     shared.add_training(parser)
+    add_options(parser, PretrainedSettings, "pretrained systems")
     arguments = parser.parse_args(words)
     require("model" not in arguments, "an experiment chooses its models; --only narrows them")
+    downloads = arguments.with_pretrained or arguments.name == "edit-ablation"
     plan = Plan(
+        pretrained=PretrainedSettings(**given_options(arguments, PretrainedSettings)),
         settings=shared.settings_from(arguments),
         judges=shared.judges_from(arguments),
         seeds=arguments.seeds,
-        only=tuple(arguments.only or SYSTEMS),
+        only=tuple(arguments.only or (systems if downloads else SYSTEMS)),
         published=arguments.published,
         test_sentences=arguments.test_sentences,
         strength=arguments.strength,

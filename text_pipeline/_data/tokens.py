@@ -7,18 +7,18 @@ import unicodedata
 TOKENISER_VERSION = 1
 
 _PLAIN_MARKS = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"'})
-_AUXILIARIES = "do|does|did|is|are|was|were|has|have|had|wo|would|ca|could|should|ai|must|need"
-_PRONOUNS = "i|you|we|they|he|she|it|that|there|what|who|here|let"
-_CLITICS = "s|re|ve|ll|d|m"
+AUXILIARIES = "do|does|did|is|are|was|were|has|have|had|wo|would|ca|could|should|ai|must|need"
+PRONOUNS = "i|you|we|they|he|she|it|that|there|what|who|here|let"
+CLITICS = "s|re|ve|ll|d|m"
 # The published corpora and outputs write "do n't", "don t" and "do n ' t" for one word.
 _REPAIRS = [
-    (re.compile(rf"\b({_AUXILIARIES}) ?n ?[' ] ?t\b"), r"\1 n't"),
-    (re.compile(rf"' ({_CLITICS})\b"), r"'\1"),
-    (re.compile(rf"\b({_PRONOUNS}) ({_CLITICS})\b(?![-'])"), r"\1 '\2"),
+    (re.compile(rf"\b({AUXILIARIES}) ?n ?[' ] ?t\b"), r"\1 n't"),
+    (re.compile(rf"' ({CLITICS})\b"), r"'\1"),
+    (re.compile(rf"\b({PRONOUNS}) ({CLITICS})\b(?![-'])"), r"\1 '\2"),
     (re.compile(r"\bnum _ (num|extend)\b"), r"num_\1"),
     (re.compile(r"_ num _"), "_num_"),
 ]
-_TOKEN = re.compile(rf"n't\b|'(?:{_CLITICS})\b|\w+|\.{{2,}}|\S")
+_TOKEN = re.compile(rf"n't\b|'(?:{CLITICS})\b|\w+|\.{{2,}}|\S")
 
 
 def tokenise(sentence: str) -> list[str]:

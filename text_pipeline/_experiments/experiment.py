@@ -2,8 +2,9 @@
 
 import matplotlib
 
+from text_pipeline._experiments.edit_ablation import edit_ablation_report
 from text_pipeline._experiments.flipping import flipping_report
-from text_pipeline._experiments.plan import PUBLISHED
+from text_pipeline._experiments.plan import PUBLISHED, SYSTEMS
 from text_pipeline._experiments.report import Report, escape, write_report
 from text_pipeline._experiments.score_plots import bar_plot, sparsity_plot, trade_off_plot
 from text_pipeline._experiments.score_tables import one_score_table, score_rows, transfer_tables
@@ -17,6 +18,11 @@ _TITLES = {
     "table10": "Table 10: diversity-2",
     "figure6": "Figure 6: the weight of the sparsity penalty",
 }
+_OTHER_REPORTS = {
+    "figure4": flipping_report,
+    "figure5": tense_report,
+    "edit-ablation": edit_ablation_report,
+}
 _ONE_SCORE = {"table9": "preservation", "table10": "diversity_2"}
 
 
@@ -27,7 +33,7 @@ def run_experiment(study: Study, name: str) -> str:
         if name in _TITLES:
             report = _score_report(study, name)
         else:
-            report = {"figure4": flipping_report, "figure5": tense_report}[name](study)
+            report = _OTHER_REPORTS[name](study)
         return write_report(report, study.folder, name, _method(study, name))
 
 
@@ -54,12 +60,18 @@ def _score_report(study: Study, name: str) -> Report:
 
 def _method(study: Study, name: str) -> str:
     plan = study.plan
-    runs = [study.run(system, seed) for system in plan.systems(name) for seed in plan.seed_numbers]
+    lstms = [system for system in plan.systems(name) if system in SYSTEMS]
+    runs = [study.lstm_run(system, seed) for system in lstms for seed in plan.seed_numbers]
     steps = sorted({int(run.log[-1]["step"]) for run in runs})
     strength = 1 if name == "figure4" else plan.strength
+    budgets = [f"{' or '.join(f'{n:,}' for n in steps)} training steps"] * bool(runs)
+    if lstms != plan.systems(name):
+        budgets += [
+            f"{key.replace('_', '-')} {value}" for key, value in vars(plan.pretrained).items()
+        ]
     lines = [
-        f"Seed(s) {', '.join(map(str, plan.seed_numbers))}; {' or '.join(f'{n:,}' for n in steps)} "
-        f"training steps; strength {strength:g}. experiment.json has the other settings. Brackets "
+        f"Seed(s) {', '.join(map(str, plan.seed_numbers))}; {'; '.join(budgets)}; "
+        f"strength {strength:g}. experiment.json has the other settings. Brackets "
         "span the seeds; ± is half of a 95% bootstrap interval over sentences, and says nothing "
         "about other seeds. The paper's figures come from its own data, models and judges."
     ]

@@ -8,7 +8,7 @@ from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._experiments.report import Report, Row, escape, summary, table
 from text_pipeline._experiments.score_plots import add_legend, panels
 from text_pipeline._experiments.study import Study
-from text_pipeline._model.run import Run, decode, exemplar_latents, latents
+from text_pipeline._model.run import LstmRun, decode, exemplar_latents, latents
 from text_pipeline._scoring.statistics import corpus_bleu
 from theory_checks._types import Floats
 
@@ -26,7 +26,9 @@ def flipping_report(study: Study) -> Report:
     domain = _PAPER_DOMAIN if _PAPER_DOMAIN in study.copies else next(iter(study.copies))
     tested, rows = study.copies[domain], list[Row]()
     sources, targets = [row.source for row in tested], [row.target for row in tested]
-    found = [_flips(study.run("matte", seed), tested, domain) for seed in study.plan.seed_numbers]
+    found = [
+        _flips(study.lstm_run("matte", seed), tested, domain) for seed in study.plan.seed_numbers
+    ]
     for seed, flips in zip(study.plan.seed_numbers, found, strict=True):
         for name, (nll, outputs) in flips.items():
             verdicts = study.scorer(domain).judge.positive(outputs) > 0.5
@@ -63,7 +65,9 @@ def flipping_report(study: Study) -> Report:
     return Report("Figure 4: flipping s against flipping s̃", blocks, rows, figure)
 
 
-def _flips(run: Run, tested: list[Transfer], domain: str) -> dict[str, tuple[Floats, list[str]]]:
+def _flips(
+    run: LstmRun, tested: list[Transfer], domain: str
+) -> dict[str, tuple[Floats, list[str]]]:
     """Each sentence's NLL and output, for each way of setting its style."""
     sources, targets = [row.source for row in tested], [row.target for row in tested]
     c, s, _, u = latents(run, sources, domain)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from text_pipeline._baselines.settings import PretrainedSettings
+from text_pipeline._edit.settings import EditSettings
 from text_pipeline._model.settings import TextSettings, check_strength
 from text_pipeline._scoring.settings import Judges
 from theory_checks._plumbing.errors import require
@@ -19,24 +21,43 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "sparsity-x100": {},
 }
 SPARSITY_FACTORS = {"matte": 1, "sparsity-x10": 10, "sparsity-x100": 100}
+# matte-edit with these changes to its settings, or to its search alone.
+EDIT_VARIANTS: dict[str, dict[str, Any]] = {
+    "matte-edit": {},
+    "edit-no-flow": {"flow": "standard"},
+    "edit-no-domain": {"domain_embedding": "shared"},
+    "edit-no-penalties": {"lambda_sparsity": 0, "lambda_partial": 0},
+    "edit-penalties-x10": {
+        "lambda_sparsity": 10 * EditSettings.lambda_sparsity,
+        "lambda_partial": 10 * EditSettings.lambda_partial,
+    },
+}
+EDIT_KNOBS: dict[str, dict[str, Any]] = {
+    "edit-no-intervention": {"push": 0.0},
+    "edit-no-proofreader": {"flaws": 0.0},
+}
+_PRETRAINED_ROWS = ("gpt2-ft", "optimus-style", "prompted", "swapper", "matte-edit")
+PRETRAINED = tuple(dict.fromkeys([*_PRETRAINED_ROWS, *EDIT_VARIANTS, *EDIT_KNOBS]))
 PUBLISHED = ("human", "b-gst", "cp-g")
 COPY = "copy"
 
 _COMPARED = ("beta-vae", "joint-train", "cpvae", "matte")
 EXPERIMENTS = {
-    "table2": _COMPARED,
+    "table2": (*_COMPARED, *_PRETRAINED_ROWS),
     "ablation": ("cpvae", "indep", "causal-dep", "with-sparsity", "with-partial", "matte"),
-    "table9": _COMPARED,
-    "table10": _COMPARED,
+    "table9": (*_COMPARED, *_PRETRAINED_ROWS),
+    "table10": (*_COMPARED, *_PRETRAINED_ROWS),
     "figure4": ("matte",),
     "figure5": ("cpvae", "matte"),
     "figure6": tuple(SPARSITY_FACTORS),
+    "edit-ablation": (*EDIT_VARIANTS, *EDIT_KNOBS),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     settings: TextSettings
+    pretrained: PretrainedSettings
     judges: Judges
     seeds: int
     only: tuple[str, ...]

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from statistics import mean
 
 from text_pipeline._experiments.paper import reported
-from text_pipeline._experiments.plan import COPY, PUBLISHED
+from text_pipeline._experiments.plan import COPY, PUBLISHED, SYSTEMS
 from text_pipeline._experiments.report import Row, escape, over_seeds, table
 from text_pipeline._experiments.study import Study
-from text_pipeline._scoring.scorer import SCORES
+from text_pipeline._scoring.scorer import CLEAN_SCORES, SCORES
 
 TRANSFER_SCORES = [
     key for key in SCORES if key not in ("bleu_human", "preservation", "diversity_2")
 ]
+_SHOWN = SCORES | CLEAN_SCORES
 _PAPER_SCORES = ("accuracy", "bleu", "g", "perplexity")
 
 
@@ -21,12 +22,13 @@ def score_rows(study: Study, systems: Sequence[str]) -> list[Row]:
     for system in (COPY, *systems):
         for domain in study.copies:
             paper = {f"paper_{key}": value for key, value in reported(system, domain).items()}
-            for seed, scores in study.scores(system, domain).items():
+            for seed, outputs in study.outputs(system, domain).items():
+                scores = study.score(outputs, domain)
                 row = {"domain": domain, "system": system, "seed": seed}
-                row |= {key: scores[key] for key in ("sentences", *SCORES)}
+                row |= {key: scores[key] for key in ("sentences", *_SHOWN) if key in scores}
                 for key, (low, high) in scores["intervals"].items():
                     row |= {f"{key}_low": low, f"{key}_high": high}
-                collapsed = seed is not None and bool(study.run(system, seed).warnings)
+                collapsed = system in SYSTEMS and bool(study.lstm_run(system, seed or 0).warnings)
                 rows.append(row | {"collapsed": collapsed} | paper)
     return rows
 
@@ -46,10 +48,11 @@ def average(rows: Sequence[Row], key: str) -> float:
 def transfer_tables(study: Study, rows: Sequence[Row]) -> list[str]:
     """A heading and a table for each domain."""
     blocks = []
-    header = ["system", *(SCORES[key][0] for key in TRANSFER_SCORES), "paper: Acc / BLEU / G / PPL"]
+    keys = TRANSFER_SCORES + ["clean"] * study.plan.judges.clean
+    header = ["system", *(_SHOWN[key][0] for key in keys), "paper: Acc / BLEU / G / PPL"]
     for domain in study.copies:
         lines = [
-            [_name(group), *(_cell(group, key) for key in TRANSFER_SCORES), _paper(group[0])]
+            [_name(group), *(_cell(group, key) for key in keys), _paper(group[0])]
             for group in by_system(rows, domain).values()
         ]
         scorer = study.scorer(domain)
@@ -82,7 +85,7 @@ def _name(group: Sequence[Row]) -> str:
 def _cell(group: Sequence[Row], key: str) -> str:
     if any(row[key] is None for row in group):
         return "-"
-    decimals, first = SCORES[key][1], group[0]
+    decimals, first = _SHOWN[key][1], group[0]
     cell = over_seeds([row[key] for row in group], decimals)
     if len(group) == 1 and f"{key}_low" in first:
         return f"{cell} ±{(first[f'{key}_high'] - first[f'{key}_low']) / 2:.{decimals}f}"

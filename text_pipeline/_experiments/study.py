@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 
 from identify._devices import choose_device
@@ -9,10 +10,11 @@ from identify._run_folder import claim_folder
 from text_pipeline._data.corpus import Paths, find_domains, pick
 from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
 from text_pipeline._data.sentences import SENTIMENTS
-from text_pipeline._experiments.plan import COPY, EXPERIMENTS, PUBLISHED, Plan
+from text_pipeline._experiments.plan import COPY, EXPERIMENTS, PUBLISHED, SYSTEMS, Plan
+from text_pipeline._experiments.pretrained_systems import PretrainedSystems
 from text_pipeline._model.corpus import corpus_digest, read_corpus
 from text_pipeline._model.precision import check_precision
-from text_pipeline._model.run import Run
+from text_pipeline._model.run import LstmRun
 from text_pipeline._model.train import train_on
 from text_pipeline._scoring.alignment import check_alignment, source_key
 from text_pipeline._scoring.scorer import Scorer, Scores
@@ -21,7 +23,7 @@ from theory_checks._plumbing.errors import require
 from theory_checks._plumbing.files import read_json, write_json
 
 SCORES_FORMAT = 1
-_OUTPUTS = ("runs", "outputs", "scores", *(f"{name}.*" for name in EXPERIMENTS))
+_OUTPUTS = ("runs", "outputs", "scores", "pretrained", *(f"{name}.*" for name in EXPERIMENTS))
 
 
 class Study:
@@ -48,17 +50,22 @@ class Study:
             "test sentences": _digest(self.copies),
         }
         claim_folder(folder, identity, _OUTPUTS)
-        self._runs: dict[tuple[str, int], Run] = {}
+        self._runs: dict[tuple[str, int], LstmRun] = {}
         self._scorers: dict[str, Scorer] = {}
 
-    def run(self, system: str, seed: int) -> Run:
+    def lstm_run(self, system: str, seed: int) -> LstmRun:
         if (system, seed) not in self._runs:
             folder = self.folder / "runs" / f"{system}-seed{seed}"
             say(f"run: {folder}")
             settings = self.plan.settings_of(system, seed)
             train_on(self._corpus, list(self.domains.values()), folder, settings, self._device)
-            self._runs[system, seed] = Run(folder, device=self._device.type)
+            self._runs[system, seed] = LstmRun(folder, device=self._device.type)
         return self._runs[system, seed]
+
+    @cached_property
+    def pretrained(self) -> PretrainedSystems:
+        domains, folder = list(self.domains.values()), self.folder / "pretrained"
+        return PretrainedSystems(self.plan.pretrained, domains, folder, self._device)
 
     def outputs(self, system: str, domain: str) -> dict[int | None, list[Transfer]]:
         """By seed, which is None for a system that is not trained here."""
@@ -67,36 +74,43 @@ class Study:
         if system in PUBLISHED:
             rows = self._published.get((system, domain))
             return {None: rows} if rows else {}
-        return {seed: self._transfer(system, seed, domain) for seed in self.plan.seed_numbers}
+        rows = self.copies[domain]
+        return {seed: self.transfer(system, seed, domain, rows) for seed in self.plan.seed_numbers}
 
     def scorer(self, domain: str) -> Scorer:
         if domain not in self._scorers:
             self._scorers[domain] = Scorer(self.domains[domain], self.plan.judges, self._device)
         return self._scorers[domain]
 
-    def scores(self, system: str, domain: str) -> dict[int | None, Scores]:
-        scorer, found = self.scorer(domain), {}
-        for seed, rows in self.outputs(system, domain).items():
-            # Named by all that decides them, so that stale scores are never shown.
-            inputs = [SCORES_FORMAT, scorer.signature, [row[:3] for row in rows]]
-            path = self.folder / "scores" / f"{_digest(inputs)[:20]}.json"
-            if not path.exists():
-                say(f"scoring {system} on {domain}")
-                write_json(path, {"format": SCORES_FORMAT, **scorer.score(rows)})
-            found[seed] = read_json(path)
-        return found
-
-    def _transfer(self, system: str, seed: int, domain: str) -> list[Transfer]:
-        strength, rows = self.plan.strength, self.copies[domain]
-        name = f"{system}-seed{seed}-strength{strength:g}"
-        path = self.folder / "outputs" / name / f"{domain}.tsv"
+    def score(self, rows: list[Transfer], domain: str) -> Scores:
+        scorer = self.scorer(domain)
+        # Named by all that decides them, so that stale scores are never shown.
+        inputs = [SCORES_FORMAT, scorer.signature, [row[:3] for row in rows]]
+        path = self.folder / "scores" / f"{_digest(inputs)[:20]}.json"
         if not path.exists():
-            run, outputs = self.run(system, seed), []
+            say(f"scoring {len(rows):,} outputs on {domain}")
+            write_json(path, {"format": SCORES_FORMAT, **scorer.score(rows)})
+        return read_json(path)
+
+    def transfer(
+        self, system: str, seed: int, domain: str, rows: list[Transfer], suffix: str = ""
+    ) -> list[Transfer]:
+        """`suffix` tells the file of other `rows` from that of the test sentences."""
+        strength = self.plan.strength
+        name = f"{system}-seed{seed}-strength{strength:g}"
+        path = self.folder / "outputs" / name / f"{domain}{suffix}.tsv"
+        # Asked for even if the outputs exist, as that checks the settings that they were made with.
+        pretrained = None if system in SYSTEMS else self.pretrained
+        if not path.exists():
+            outputs = []
             for target, style in enumerate(SENTIMENTS):
                 sources = [row.source for row in rows if row.target == target]
-                outputs.append(
-                    iter(run.transfer(sources, to=style, domain=domain, strength=strength))
-                )
+                if pretrained:
+                    found = pretrained.transferer(system, seed, strength)(sources, target, domain)
+                else:
+                    run = self.lstm_run(system, seed)
+                    found = run.transfer(sources, to=style, domain=domain, strength=strength)
+                outputs.append(iter(found))
             write_outputs(path, [row._replace(output=next(outputs[row.target])) for row in rows])
         return read_outputs(path)
 

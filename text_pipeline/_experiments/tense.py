@@ -3,12 +3,12 @@
 import numpy as np
 
 from text_pipeline._data.corpus import pick
+from text_pipeline._data.exemplars import EXEMPLARS
 from text_pipeline._data.tokens import tokenise
 from text_pipeline._experiments.report import Report, Row, escape, summary
 from text_pipeline._experiments.score_plots import add_legend, panels
 from text_pipeline._experiments.study import Study
 from text_pipeline._model.run import decode, latents
-from text_pipeline._model.train import EXEMPLARS
 from text_pipeline._scoring.statistics import corpus_bleu
 from theory_checks._plumbing.errors import require
 from theory_checks._types import Floats, Ints
@@ -55,7 +55,7 @@ def tense_report(study: Study) -> Report:
     figure, found = panels(systems)
     for system, axes in zip(systems, found, strict=True):
         for seed in study.plan.seed_numbers:
-            run = study.run(system, seed)
+            run = study.lstm_run(system, seed)
             c, s, exogenous, u = latents(run, past + present, domain)
             target = exogenous[:, pick(range(count, 2 * count), EXEMPLARS)].mean(1, keepdim=True)
             z = run._network.intervene(c[:, :count], u[:, :count], study.plan.strength * target)

@@ -1,4 +1,4 @@
-"""A trained run: its domains, its styles, and the intervention of section 5.3 on sentences."""
+"""A trained LSTM model: its domains, its styles, and the intervention of section 5.3 on sentences."""
 
 import math
 from collections.abc import Sequence, Sized
@@ -22,10 +22,10 @@ from text_pipeline._model.beam import beam_search
 from text_pipeline._model.corpus import clipped
 from text_pipeline._model.settings import check_strength
 from text_pipeline._model.validation import collapse_warnings
+from text_pipeline._run import Run, check_lines, filled
 from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import InputError, require
 
-MAX_LINE_CHARACTERS = 20_000
 _BATCH = 64
 _MIN_ADAPTATION_SENTENCES = 20
 
@@ -39,23 +39,14 @@ class TextLatents(NamedTuple):
     u: Tensor
 
 
-class Run:
-    """`Run(folder).transfer(["the soup was cold ."], to="positive", domain="yelp")`."""
-
+class LstmRun(Run):
     def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
-        self.folder = Path(folder)
-        network, self._vocabulary, stored = run_folder.load_model(self.folder)
+        super().__init__(folder)
+        network, self._vocabulary = run_folder.load_model(self.folder, self._stored)
         self._network = network.to(choose_device(device)).requires_grad_(False)
         self.settings = network.text_settings
-        self.domains: list[str] = stored["domains"]
-        self.log: list[dict[str, float]] = stored["training"]["log"]
-        self._styles = run_folder.read_entries(self.folder, "style", "exemplars")
         for name, embedding in run_folder.read_entries(self.folder, "domain", "embedding").items():
             self._add_domain(name, torch.tensor(embedding))
-
-    @property
-    def styles(self) -> list[str]:
-        return list(self._styles)
 
     @property
     def warnings(self) -> list[str]:
@@ -83,16 +74,22 @@ class Run:
         outputs = iter(decode(self, z, [piece for line in pieces for piece in line]))
         return [" ".join(next(outputs) for _ in line) for line in pieces]
 
-    def add_style(self, name: str, exemplars: Sequence[str], *, domain: str | None = None) -> None:
-        """Store a style in the run. `domain` is where the exemplars come from."""
+    def add_style(
+        self,
+        name: str,
+        exemplars: Sequence[str],
+        *,
+        domain: str | None = None,
+        opposite: Sequence[str] = (),
+    ) -> None:
+        require(not opposite, f"{self.settings.model} takes a style from its own exemplars alone")
         path = run_folder.new_entry(self.folder, "style", name)
-        by_domain = {self._domain(domain): _filled(exemplars)}
+        by_domain = {self._domain(domain): filled(exemplars)}
         run_folder.write_entry(path, exemplars=by_domain)
         self._styles[path.stem] = by_domain
 
     def adapt(self, domain: str, sentences: Sequence[str]) -> Adaptation:
-        """Learn and store a new domain's embedding from unlabelled text. Nothing else changes."""
-        name, sentences = domain_key(domain), _filled(sentences)
+        name, sentences = domain_key(domain), filled(sentences)
         require(name not in self.domains, f"the run already has the domain {name!r}")
         path = run_folder.new_entry(self.folder, "domain", name)
         require(
@@ -122,10 +119,6 @@ class Run:
             return self.domains[0]
         return choose("domain", name, self.domains)
 
-    def _style(self, name: str) -> str:
-        require(self.styles, f"{self.folder} has no styles; add one with the style command")
-        return choose("style", name, self.styles)
-
     def _encode(self, sentences: Sequence[str], whose: str) -> Encoded:
         return self._vocabulary.encode(clipped(sentences, self.settings.max_length, whose))
 
@@ -143,11 +136,11 @@ class Run:
         return TextLatents(c, s, self._network.exogenous_style(c, s, u), u)
 
 
-def latents(run: Run, sentences: Sequence[str], domain: str) -> TextLatents:
+def latents(run: LstmRun, sentences: Sequence[str], domain: str) -> TextLatents:
     return run._latents(run._encode(sentences, "the encoded"), domain)
 
 
-def exemplar_latents(run: Run, style: str, domain: str) -> TextLatents:
+def exemplar_latents(run: LstmRun, style: str, domain: str) -> TextLatents:
     """Of the style's exemplars in this domain; without any, of those in all other domains."""
     by_domain = run._styles[run._style(style)]
     parts = [
@@ -157,7 +150,7 @@ def exemplar_latents(run: Run, style: str, domain: str) -> TextLatents:
     return TextLatents(*(torch.cat(block, dim=1) for block in zip(*parts, strict=True)))
 
 
-def decode(run: Run, z: Tensor, sources: Sequence[Sized]) -> list[str]:
+def decode(run: LstmRun, z: Tensor, sources: Sequence[Sized]) -> list[str]:
     """The sentence for each row of z. The sources' lengths only group the work."""
     outputs, order = [""] * len(sources), np.argsort(list(map(len, sources)), kind="stable")
     progress, settings = progress_lines("transferring"), run.settings
@@ -172,22 +165,11 @@ def decode(run: Run, z: Tensor, sources: Sequence[Sized]) -> list[str]:
     return outputs
 
 
-def _filled(sentences: Sequence[str]) -> list[str]:
-    require(not isinstance(sentences, str), "give a list of sentences, not one string")
-    kept = [sentence for sentence in sentences if tokenise(sentence)]
-    require(kept, "there are no sentences")
-    return kept
-
-
 def _pieces(lines: Sequence[str], max_length: int) -> list[list[list[str]]]:
     """Each line's tokens, in as few equal pieces as the model can take."""
-    require(not isinstance(lines, str), "give a list of sentences, not one string")
+    check_lines(lines)
     pieces = []
-    for number, line in enumerate(lines, 1):
-        require(
-            len(line) <= MAX_LINE_CHARACTERS,
-            f"line {number} passes the limit of {MAX_LINE_CHARACTERS:,} characters",
-        )
+    for line in lines:
         tokens = tokenise(line)
         size, count = len(tokens), math.ceil(len(tokens) / max_length)
         pieces.append([tokens[size * i // count : size * (i + 1) // count] for i in range(count)])

@@ -16,6 +16,7 @@ from theory_checks._plumbing.files import read_json, write_json
 
 RUN_FORMAT = 1
 CHECKPOINT, WEIGHTS, MODEL = "checkpoint.safetensors", "model.safetensors", "model.json"
+FEATURES = "features"
 OUTPUTS = (CHECKPOINT, WEIGHTS, MODEL, "styles/*", "domains/*")
 _NAME = re.compile(r"\w[\w-]{0,59}")
 
@@ -39,22 +40,25 @@ def save_model(
     write_json(folder / MODEL, description)
 
 
-def load_model(folder: Path) -> tuple[TextMatte, Vocabulary, dict[str, Any]]:
+def read_description(folder: Path) -> dict[str, Any]:
     require(
         (folder / MODEL).exists(),
         f"training in {folder} is unfinished; run the same train command again"
-        if (folder / CHECKPOINT).exists()
+        if (folder / CHECKPOINT).exists() or (folder / FEATURES).exists()
         else f"{folder} is not a trained run: it has no {MODEL}",
     )
-    stored = _read(folder / MODEL, "settings", "domains", "training", "vocabulary")
+    return _read(folder / MODEL, "settings", "domains", "training")
+
+
+def load_model(folder: Path, stored: dict[str, Any]) -> tuple[TextMatte, Vocabulary]:
     try:
         vocabulary = Vocabulary(stored["vocabulary"])
         settings = TextSettings(**stored["settings"])
         network = TextMatte(settings, len(vocabulary), len(stored["domains"]))
         network.load_state_dict(safetensors.torch.load((folder / WEIGHTS).read_bytes()))
-    except (TypeError, RuntimeError, safetensors.SafetensorError) as error:
+    except (KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         raise InputError(f"the model in {folder} is damaged: {error!r:.200}") from None
-    return network.eval(), vocabulary, stored
+    return network.eval(), vocabulary
 
 
 def new_entry(folder: Path, kind: str, name: str) -> Path:

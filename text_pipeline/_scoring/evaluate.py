@@ -6,7 +6,7 @@ from identify._devices import choose_device
 from text_pipeline._data.corpus import Paths, choose, find_domains
 from text_pipeline._data.outputs import read_outputs
 from text_pipeline._scoring.alignment import check_alignment
-from text_pipeline._scoring.scorer import SCORES, Scorer, Scores, copies
+from text_pipeline._scoring.scorer import CLEAN_SCORES, SCORES, Scorer, Scores, copies
 from text_pipeline._scoring.settings import Judges
 from theory_checks._plumbing.command import say
 
@@ -45,8 +45,10 @@ def evaluate(
 def in_words(scores: Scores) -> str:
     """What `evaluate` returned, as a table."""
     table = [("", "outputs", "copy the input")]
-    for key, (heading, _) in SCORES.items():
-        table.append((heading, _cell(scores, key), _cell(scores["copy_input"], key)))
+    for key, (heading, decimals) in (SCORES | CLEAN_SCORES).items():
+        if key in scores:
+            cells = (_cell(one, key, decimals) for one in (scores, scores["copy_input"]))
+            table.append((heading, next(cells), next(cells)))
     return "\n".join(
         [
             *(f"{name:<13}{system:<24}{copy}" for name, system, copy in table),
@@ -59,11 +61,10 @@ def in_words(scores: Scores) -> str:
     )
 
 
-def _cell(scores: Scores, key: str) -> str:
+def _cell(scores: Scores, key: str, decimals: int) -> str:
     if scores[key] is None:
         return "-"
     value, *bounds = (
-        f"{number:.{SCORES[key][1]}f}"
-        for number in (scores[key], *scores["intervals"].get(key, ()))
+        f"{number:.{decimals}f}" for number in (scores[key], *scores["intervals"].get(key, ()))
     )
     return f"{value} [{', '.join(bounds)}]" if bounds else value

@@ -8,29 +8,17 @@ import torch
 from torch import Tensor
 
 from identify._progress import progress_lines
-from theory_checks._plumbing.errors import InputError, require
+from text_pipeline._pretrained import load_pretrained
+from theory_checks._plumbing.errors import require
 from theory_checks._types import Floats
 
-_BATCH = 64
+_BATCH, _PIECES_A_BATCH = 64, 1024
 
 
 def _load(kind: str, name: str, device: torch.device) -> tuple[Any, Any]:
-    """A model and its tokeniser, by name or from a folder. Weights are never unpickled."""
-    import transformers  # takes seconds, and is not needed without these scores
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        model = getattr(transformers, kind).from_pretrained(
-            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
-        )
-        tokeniser = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"could not load {name} ({error!s:.120}); give a folder that holds it, or add "
-            "--no-pretrained"
-        ) from None
-    return model.to(device).eval().requires_grad_(False), tokeniser
+    return load_pretrained(
+        kind, name, device, "give a folder that holds it, or add --no-pretrained"
+    )
 
 
 def _pieces(tokeniser: Any, sentences: Sequence[str], limit: int) -> list[list[int]]:
@@ -40,6 +28,22 @@ def _pieces(tokeniser: Any, sentences: Sequence[str], limit: int) -> list[list[i
     return pieces
 
 
+def _equal_lengths(
+    pieces: Sequence[list[int]], device: torch.device, label: str
+) -> Iterator[tuple[list[int], Tensor]]:
+    by_length: dict[int, list[int]] = {}
+    for row, numbers in enumerate(pieces):
+        by_length.setdefault(len(numbers), []).append(row)
+    progress, done = progress_lines(label), 0
+    for length, group in by_length.items():
+        size = min(_BATCH, 1 + _PIECES_A_BATCH // length)
+        for start in range(0, len(group), size):
+            rows = group[start : start + size]
+            yield rows, torch.tensor([pieces[row] for row in rows], device=device)
+            done += len(rows)
+            progress(done / len(pieces))
+
+
 class _Encoder:
     def __init__(self, kind: str, name: str, device: torch.device) -> None:
         self._model, self._tokeniser = _load(kind, name, device)
@@ -47,17 +51,9 @@ class _Encoder:
     def _outputs(self, sentences: Sequence[str], label: str) -> Iterator[tuple[list[int], Any]]:
         """Rows and the model's output, in batches of one length."""
         limit = min(self._model.config.max_position_embeddings, self._tokeniser.model_max_length)
-        pieces, by_length = _pieces(self._tokeniser, sentences, limit), dict[int, list[int]]()
-        for row, numbers in enumerate(pieces):
-            by_length.setdefault(len(numbers), []).append(row)
-        progress, done = progress_lines(label), 0
-        for group in by_length.values():
-            for start in range(0, len(group), _BATCH):
-                rows = group[start : start + _BATCH]
-                inputs = torch.tensor([pieces[row] for row in rows], device=self._model.device)
-                yield rows, self._model(inputs)
-                done += len(rows)
-                progress(done / len(pieces))
+        pieces = _pieces(self._tokeniser, sentences, limit)
+        for rows, inputs in _equal_lengths(pieces, self._model.device, label):
+            yield rows, self._model(inputs)
 
 
 class PretrainedJudge(_Encoder):
@@ -108,17 +104,27 @@ class Preservation(_Encoder):
 class LanguageModel:
     def __init__(self, name: str, device: torch.device) -> None:
         self._model, self._tokeniser = _load("AutoModelForCausalLM", name, device)
+        self._room = min(self._model.config.max_position_embeddings, 1024) - 1
+
+    def surprise_alone(self, sentences: Sequence[str]) -> Floats:
+        """[sentences, 2]: nats and word pieces, with each sentence read on its own."""
+        found = _pieces(self._tokeniser, [" " + sentence for sentence in sentences], self._room)
+        pieces = [[self._tokeniser.bos_token_id, *numbers] for numbers in found]
+        nats = np.empty(len(pieces))
+        for rows, text in _equal_lengths(pieces, self._model.device, "grammar"):
+            log_p = self._model(text[:, :-1], use_cache=False).logits.log_softmax(dim=2)
+            nats[rows] = -log_p.gather(2, text[:, 1:, None]).sum(dim=(1, 2)).cpu().numpy()
+        return np.column_stack([nats, list(map(len, found))])
 
     def surprise(self, sentences: Sequence[str]) -> Floats:
         """[sentences, 2]: nats and word pieces, with the sentences read as running text.
 
         Each window starts afresh and holds as many whole sentences as the model can see.
         """
-        room = min(self._model.config.max_position_embeddings, 1024) - 1
-        pieces = _pieces(self._tokeniser, [" " + sentence for sentence in sentences], room)
+        pieces = _pieces(self._tokeniser, [" " + sentence for sentence in sentences], self._room)
         windows: list[list[int]] = [[]]
         for numbers in pieces:
-            if len(windows[-1]) + len(numbers) > room:
+            if len(windows[-1]) + len(numbers) > self._room:
                 windows.append([])
             windows[-1] += numbers
         nats, progress = [], progress_lines("perplexity")

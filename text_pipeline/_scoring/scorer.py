@@ -13,6 +13,7 @@ from text_pipeline._data.outputs import Transfer
 from text_pipeline._data.tokens import TOKENISER_VERSION, normalise
 from text_pipeline._scoring import statistics
 from text_pipeline._scoring.alignment import source_key
+from text_pipeline._scoring.clean import clean_parts
 from text_pipeline._scoring.cnn_judge import CnnJudge
 from text_pipeline._scoring.pretrained import LanguageModel, Preservation, PretrainedJudge
 from text_pipeline._scoring.settings import Judges
@@ -31,6 +32,12 @@ SCORES = {
     "preservation": ("Preserv.", 3),
     "diversity_2": ("Div-2", 2),
 }
+CLEAN_SCORES = {
+    "clean": ("Clean", 1),
+    "flipped": ("- flipped", 1),
+    "subject_kept": ("- subject", 1),
+    "grammatical": ("- grammar", 1),
+}
 Scores = dict[str, Any]
 
 
@@ -48,6 +55,7 @@ def _pretrained(
 class Scorer:
     def __init__(self, domain: Domain, judges: Judges, device: torch.device) -> None:
         self._models = _pretrained(judges, device) if judges.pretrained else None
+        self._clean = judges.clean
         self.judge = CnnJudge(domain, judges.cache_folder)
         self._rewrites = {source_key(s.text): normalise(human) for s, human in domain.rewrites()}
         # The validation set chose the judge's epoch, so the test set is the fairer measure.
@@ -86,6 +94,9 @@ class Scorer:
             found["accuracy_independent"] = mean_of(100.0 * (on_target(positive) > 50))
             found["perplexity"] = _perplexity(self._models[1], outputs, filled)
             found["preservation"] = mean_of(self._models[2].f1(sources, outputs))
+            if self._clean:
+                parts = clean_parts(sources, outputs, targets, self.judge, *self._models[:2])
+                found |= {key: mean_of(100.0 * passed) for key, passed in parts.items()}
         scores, intervals = statistics.estimate(found, len(rows))
         return {
             **dict.fromkeys(SCORES),
@@ -124,4 +135,4 @@ def _signature(judge: str, judges: Judges) -> str:
             f"perplexity:{judges.language_model},shuffled-running-text",
             f"preservation:{judges.embedding_model},greedy-f1",
         ]
-    return "|".join(parts)
+    return "|".join(parts + ["clean:v1"] * judges.clean)

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from theory_checks._plumbing.errors import require
 from theory_checks._plumbing.options import option
 
 
@@ -12,6 +13,7 @@ class Judges:
     """Without `pretrained`, nothing is downloaded and the scores that need a model are None."""
 
     pretrained: bool = True
+    clean: bool = False  # whether to add the clean-transfer rate
     sentiment_model: str = option(
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         "the independent judge, by name or folder",
@@ -23,6 +25,11 @@ class Judges:
     cache: str | None = option(
         None, "folder of the trained CNN judges (default: matte-testbed in the user's cache)"
     )
+
+    def __post_init__(self) -> None:
+        require(
+            self.pretrained or not self.clean, "the clean-transfer rate needs the pretrained judges"
+        )
 
     @property
     def cache_folder(self) -> Path:

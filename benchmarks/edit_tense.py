@@ -1,0 +1,53 @@
+"""Tense transfer by matte-edit, from 100 exemplars of each tense.
+
+    python benchmarks/edit_tense.py RUN DATA [--domain yelp] [--split test]
+
+A rule on auxiliary verbs chooses the exemplars and judges; the model never sees the rule.
+"""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+from text_pipeline import Run
+from text_pipeline._data.corpus import find_domains, pick
+from text_pipeline._data.exemplars import EXEMPLARS
+from text_pipeline._experiments.tense import tense_of
+from text_pipeline._scoring.statistics import corpus_bleu
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--domain", default="yelp")
+    parser.add_argument("--split", default="test", choices=("valid", "test"))
+    parser.add_argument("--sentences", type=int, default=200, help="of each tense")
+    arguments = parser.parse_args()
+    domain = find_domains(arguments.data)[arguments.domain]
+    train, tested = domain.train(), getattr(domain, arguments.split)()
+    tenses = ("past", "present")
+    exemplars = {
+        t: pick([r.text for r in train if tense_of(r.text) == t], EXEMPLARS) for t in tenses
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        without_styles = shutil.ignore_patterns("styles")
+        run = Run(shutil.copytree(arguments.run, Path(folder, "run"), ignore=without_styles))
+        for source, target in (tenses, tenses[::-1]):
+            run.add_style(target, exemplars[target], domain=domain.name, opposite=exemplars[source])
+            sources = pick(
+                [r.text for r in tested if tense_of(r.text) == source], arguments.sentences
+            )
+            outputs = [one.output for one in run.explain(sources, to=target, domain=domain.name)]
+            reached = 100 * sum(tense_of(output) == target for output in outputs) / len(outputs)
+            print(
+                f"{source} to {target}: {len(sources)} sentences, {reached:.1f}% reach it, "
+                f"BLEU {corpus_bleu(outputs, sources):.1f}"
+            )
+            for before, after in pick(list(zip(sources, outputs, strict=True)), 15):
+                print(f"  {before} -> {after}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The pretrained systems that Table 2 compares with. They are not for use on their own."""
