@@ -70,7 +70,7 @@ class Lexicon:
         return Numbered.of(np.array(words))
 
     def features(self, text: Numbered) -> Ints:
-        """[places but the first, 2]: the word, apart if it is negated, and the pair that it ends."""
+        """[places but the first, 2]: the word, apart if negated, and the pair that it ends."""
         words, size = text.words, len(self)
         places = np.arange(len(words))
         negator = np.maximum.accumulate(np.where(self._negates[words], places, -_SCOPE - 1))[:-1]
@@ -82,4 +82,4 @@ class Lexicon:
 def look_up(known: Ints, keys: Ints) -> Ints:
     """Where each key stands in the sorted `known`; `len(known)` for one that is not there."""
     places = np.searchsorted(known, keys)
-    return np.where(np.append(known, -1)[places] == keys, places, len(known))
+    return np.where(known.take(places, mode="clip") == keys, places, len(known))

@@ -33,7 +33,8 @@ class Reader:
         return standardised @ self.line[:-1] + self.line[-1]
 
     def by_words(self, lexicon: Lexicon, text: Numbered) -> Floats:
-        found = np.append(self.weights[:-1], 0)[look_up(self.features, lexicon.features(text))]
+        places = look_up(self.features, lexicon.features(text))
+        found = self.weights[places] * (places < len(self.features))
         return np.bincount(text.rows, found.sum(axis=1), len(text)) + self.weights[-1]
 
     def of_words(self, lexicon: Lexicon) -> Floats:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from operator import itemgetter
 
 import numpy as np
 from torch import Tensor
@@ -16,7 +17,7 @@ from text_pipeline._edit.model import EditModel, Style
 from text_pipeline._edit.phrases import Phrase
 from text_pipeline._edit.proposals import Proposer, Question
 
-_PLANS_A_ROUND = (2, 4, 4)
+_DRAFTS_RANKED = 60
 _FILLS_A_SPAN = (8, 6, 4, 3)  # by the number of spans in the plan
 
 
@@ -31,6 +32,7 @@ class Attempt:
     best: Draft
     worth: float
     opinion: float
+    flaws: float  # the fewest of any best draft so far
     tried: set[tuple[Keys, Plan]] = field(default_factory=set)
     judged: set[Keys] = field(default_factory=set)
 
@@ -45,9 +47,9 @@ class Search:
     ) -> list[Attempt]:
         """Without a domain `u`, each sentence is taken to be of the nearest."""
         drafts = [Draft.of(keys) for keys in sentences]
-        states, worths, opinions = self._judge(drafts)
+        states, verdicts = self._judge(drafts)
         domains = self._model.nearest_domains(states).tolist() if u is None else [u] * len(drafts)
-        columns = drafts, free, states, domains, drafts, worths, opinions
+        columns = drafts, free, states, domains, drafts, *zip(*verdicts, strict=True)
         return [Attempt(*fields) for fields in zip(*columns, strict=True)]
 
     def speaks_against(self, attempt: Attempt) -> bool:
@@ -59,7 +61,7 @@ class Search:
         return attempt.opinion >= self._knobs.settled and not self.speaks_against(attempt)
 
     def improve(self, attempts: Sequence[Attempt]) -> None:
-        for count in _PLANS_A_ROUND[: self._knobs.rounds]:
+        for count in self._knobs.plans:
             attempts = [attempt for attempt in attempts if not self.is_settled(attempt)]
             asked = [(a, *job) for a in attempts for job in self._next_plans(a, count)]
             if not asked:
@@ -70,15 +72,26 @@ class Search:
             for attempt, draft, plan in asked:
                 drafts = self._drafts(draft, plan, [next(proposals) for _ in plan])
                 found.setdefault(attempt, []).extend(drafts)
-            finalists = [
-                (a, one) for a, drafts in found.items() for one in self._finalists(a, drafts)
-            ]
-            if not finalists:
-                continue
-            _, worths, opinions = self._judge([draft for _, draft in finalists])
-            for (attempt, draft), worth, opinion in zip(finalists, worths, opinions, strict=True):
+            self._choose({a: self._finalists(a, drafts) for a, drafts in found.items()})
+
+    def _choose(self, finalists: dict[Attempt, list[tuple[Draft, float]]]) -> None:
+        """The backbone reads finalists in turn, while one could still beat the best."""
+        knobs = self._knobs
+        for _ in range(knobs.finalists):
+            hopeful = []
+            for attempt, waiting in finalists.items():
+                least = attempt.worth + knobs.flaws * attempt.flaws - knobs.hope
+                waiting[:] = [(draft, worth) for draft, worth in waiting if worth > least]
+                if waiting:
+                    hopeful.append((attempt, waiting.pop(0)[0]))
+            if not hopeful:
+                return
+            _, verdicts = self._judge([draft for _, draft in hopeful])
+            for (attempt, draft), (worth, opinion, flaws) in zip(hopeful, verdicts, strict=True):
+                attempt.judged.add(draft.keys)
                 if worth > attempt.worth:
                     attempt.best, attempt.worth, attempt.opinion = draft, worth, opinion
+                    attempt.flaws = min(attempt.flaws, flaws)
 
     def _next_plans(self, attempt: Attempt, count: int) -> list[tuple[Draft, Plan]]:
         """One plan goes on from the best draft, and the rest start again from the source."""
@@ -107,27 +120,23 @@ class Search:
             choices.append([None, *(fills[index] for index in best)])
         return [draft.edited([f for f in fills if f]) for fills in product(*choices) if any(fills)]
 
-    def _finalists(self, attempt: Attempt, drafts: Sequence[Draft]) -> list[Draft]:
-        """Drafts that change the same places tend to share a flaw, so each lowers the next."""
-        worths, shapes, ranked = self.critic.worth(drafts), Counter[object](), []
-        for index in np.argsort(-worths, kind="stable")[:40]:
-            draft = drafts[index]
-            shape = draft.origins
-            if draft.keys not in attempt.judged and not draft.clashes():
-                shapes[shape] += 1
-                ranked.append((worths[index] - self._knobs.variety * shapes[shape], draft))
-        finalists = list({d.keys: d for _, d in sorted(ranked, key=lambda r: -r[0])}.values())
-        attempt.judged.update(draft.keys for draft in finalists[: self._knobs.finalists])
-        return finalists[: self._knobs.finalists]
+    def _finalists(self, attempt: Attempt, drafts: Sequence[Draft]) -> list[tuple[Draft, float]]:
+        """With their worth by words. Drafts of one shape tend to share a flaw, so they take turns."""
+        worths, shapes = self.critic.worth(drafts), Counter[object]()
+        ranked: dict[Keys, tuple[float, Draft, float]] = {}
+        for index in np.argsort(-worths, kind="stable")[:_DRAFTS_RANKED]:
+            draft, worth = drafts[index], worths[index]
+            if not (draft.keys in attempt.judged or draft.keys in ranked or draft.clashes()):
+                shapes[draft.origins] += 1
+                ranked[draft.keys] = self._knobs.variety * shapes[draft.origins] - worth, draft, worth
+        return [(draft, worth) for _, draft, worth in sorted(ranked.values(), key=itemgetter(0))]
 
-    def _judge(self, drafts: Sequence[Draft]) -> tuple[Tensor, list[float], list[float]]:
+    def _judge(self, drafts: Sequence[Draft]) -> tuple[Tensor, list[list[float]]]:
+        """The mean states, and each draft's worth, opinion and flaws."""
         sentences = [draft.keys for draft in drafts]
         states, _, words = self._model.backbone.read(sentences)
         flaws = self._model.proofreader.flaws(words)
         by_state = self.critic.reader.by_state(self._model.standardised(states))
+        worths = self.critic.worth(drafts, by_state) - self._knobs.flaws * flaws
         opinions = np.minimum(by_state, self.critic.by_words(sentences))
-        return (
-            states,
-            (self.critic.worth(drafts, by_state) - self._knobs.flaws * flaws).tolist(),
-            opinions.tolist(),
-        )
+        return states, np.column_stack([worths, opinions, flaws]).tolist()
