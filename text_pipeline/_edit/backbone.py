@@ -1,8 +1,7 @@
 """The frozen masked language model, which reads whole sentences and sentences with gaps."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,18 +34,18 @@ class Backbone:
         self._output = self._model.get_output_embeddings()
         self.dim: int = self._output.weight.shape[1]
         self.device = device
-        self._pieces = cache(self._word_pieces)
+        self._known = {GAP: [self._tokeniser.mask_token_id]}
         # Scoring every word piece at every position would double the cost of a pass.
         path = next(path for path, part in self._model.named_modules() if part is self._output)
         self._model.set_submodule(path, nn.Identity())
 
     def word_vectors(self, keys: Keys) -> Tensor:
         """The mean of the output vectors of each word's pieces."""
-        return torch.stack([self._output.weight[self._pieces(key)].mean(dim=0) for key in keys])
+        return torch.stack([self._output.weight[pieces].mean(dim=0) for pieces in self._pieces(keys)])
 
     def word_scorer(self, keys: Keys) -> Callable[[Tensor], Tensor]:
         """From the states at gaps to each word's log-probability, as that of its first piece."""
-        first = [self._pieces(key)[0] for key in keys]
+        first = [pieces[0] for pieces in self._pieces(keys)]
         weight, bias = self._output.weight[first], self._output.bias[first]
         return lambda states: nn.functional.linear(states, weight, bias).log_softmax(dim=-1)
 
@@ -54,7 +53,7 @@ class Backbone:
     def read(self, sentences: Sequence[Keys]) -> Reading:
         first, last = self._tokeniser.cls_token_id, self._tokeniser.sep_token_id
         pieces = [
-            [first, *(n for key in keys for n in self._pieces(key)), last] for keys in sentences
+            [first, *chain(*self._pieces(keys)), last] for keys in sentences
         ]
         means = torch.empty(len(pieces), self.dim, device=self.device)
         gaps, words = [means[:0]] * len(pieces), [means[:0]] * len(pieces)
@@ -69,15 +68,17 @@ class Backbone:
             hidden = numbers == self._tokeniser.mask_token_id
             states = output.logits[hidden].split(hidden.sum(dim=1).tolist())
             for row, state, inner in zip(rows, states, output.hidden_states[-2], strict=True):
-                starts = accumulate((len(self._pieces(key)) for key in sentences[row]), initial=1)
+                starts = accumulate(map(len, self._pieces(sentences[row])), initial=1)
                 gaps[row], words[row] = state, inner[list(starts)]
         return Reading(means, torch.cat([means[:0], *gaps]), words)
 
-    def _word_pieces(self, key: str) -> list[int]:
-        if key == GAP:
-            return [self._tokeniser.mask_token_id]
-        found = self._tokeniser(spaced(key), add_special_tokens=False, split_special_tokens=True)
-        return found["input_ids"][:_PIECES_A_WORD] or [self._tokeniser.unk_token_id]
+    def _pieces(self, keys: Keys) -> list[list[int]]:
+        if new := [key for key in dict.fromkeys(keys) if key not in self._known]:
+            texts = list(map(spaced, new))
+            found = self._tokeniser(texts, add_special_tokens=False, split_special_tokens=True)
+            for key, pieces in zip(new, found["input_ids"], strict=True):
+                self._known[key] = pieces[:_PIECES_A_WORD] or [self._tokeniser.unk_token_id]
+        return [self._known[key] for key in keys]
 
 
 def copy_backbone(name: str, folder: Path) -> None:

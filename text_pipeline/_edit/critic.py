@@ -40,12 +40,14 @@ class Critic:
         weights = self.reader.of_words(lexicon) * plain
         weights[:, [lexicon.numbers.get(word, RARE) for word in _INTENSIFIERS]] = 0
         # A name of a thing may go with a style, as "manager" does with complaints, yet is content.
-        sizes = np.abs(weights) * (1 + knobs.grading * grading) - knobs.polar * (
-            naming + 0.5 * (1 - grading)
-        )
-        self._weights = np.sign(weights) * np.maximum(sizes, np.abs(weights) / 4)
         self._rarity = np.clip(np.log(_FUNCTION_WORD * counts.sum() / (counts + 1)), 0, 1)
         self._rarity[RARE] = 1
+        doubt = knobs.polar * (naming + (1 - grading) / 2) + knobs.topic * naming * self._rarity
+        sizes = np.abs(weights) * (1 + knobs.grading * grading) - doubt
+        self._weights = np.sign(weights) * np.maximum(sizes, np.abs(weights) / 5)
+        excess = np.maximum(0, -self._weights - knobs.polar)
+        # Even a mild adjective, if left behind, makes a sentence contradict itself.
+        self._leftovers = (excess + knobs.half_flip * grading * np.tanh(excess / 0.1)).ravel()
         neutral = np.clip(1.5 - np.abs(self._weights[0]) / (1.5 * knobs.polar), 0, 1)
         costs = knobs.word + neutral * (knobs.content * self._rarity + knobs.naming * naming)
         self._costs = dict(zip(lexicon.words, costs.tolist(), strict=True))
@@ -67,8 +69,7 @@ class Critic:
 
     def leftover(self, text: Numbered) -> Floats:
         """The weight of the words that still speak against the style."""
-        weights = self._weights.ravel()[self._word_features(text)]
-        return np.bincount(text.rows, np.maximum(0, -weights - self.knobs.polar), len(text))
+        return np.bincount(text.rows, self._leftovers[self._word_features(text)], len(text))
 
     def worth(self, drafts: Sequence[Draft], by_state: Floats | None = None) -> Floats:
         """Without the backbone's opinion `by_state`, that of the words stands in for it."""
@@ -97,20 +98,24 @@ class Critic:
         if article in ("a", "an") and (not after or (after[0][0] in "aeiou") != (article == "an")):
             return None
         written = [word for word in phrase if word not in old]
-        if any(word in keys and (self._is_rare(word) or negates(word)) for word in written):
+        if any(word in keys and (self._is_rare(word) or self._is_polar(word)) for word in written):
             return None
         removed = [word for word in old if word not in phrase]
         cost = sum(self._costs.get(word, self._unknown_cost) for word in removed)
         cost += sum(self.knobs.word + self._costs[word] for word in written) / 2
         cost += self.knobs.deletion * (not written and not any(map(negates, removed)))
+        cost += self.knobs.idle * (not any(map(self._is_polar, removed + written)))
         known = [self._meanings[word] for word in removed if word in self._meanings]
         likeness = max((a @ self._meanings[b] for a in known for b in written), default=0.0)
         merit = self.knobs.fit * log_p + self.knobs.likeness * (min(likeness, 0.6) - 0.6) - cost
         return Fill((start, end), phrase, float(merit))
 
+    def _is_polar(self, word: str) -> bool:
+        weights = self._weights[:, self.model.lexicon.numbers.get(word, RARE)]
+        return negates(word) or abs(weights[0]) > self.knobs.polar
+
     def _is_rare(self, word: str) -> bool:
-        number = self.model.lexicon.numbers[word]
-        return bool(self._rarity[number] > 0 or abs(self._weights[0, number]) > self.knobs.polar)
+        return bool(self._rarity[self.model.lexicon.numbers[word]] > 0)
 
     def _word_features(self, text: Numbered) -> np.ndarray:
         return self.model.lexicon.features(text)[:, 0]

@@ -12,7 +12,7 @@ from theory_checks._types import Floats
 Plan = tuple[Span, ...]
 
 _MOST_SPANS = 4
-_SEED_SHARE = 0.35  # of the strongest word's influence
+_SEED_SHARE = 0.2  # of the strongest word's influence
 
 
 class Draft(NamedTuple):

@@ -20,11 +20,14 @@ class Knobs:
 
     # What it pays.
     leftover: float = 14.0  # for words that still speak against the style
+    half_flip: float = 0.35
     polar: float = 0.15  # the weight from which a word speaks for or against it
     word: float = 0.6  # for each word removed or written
     content: float = 3.5  # more for a rare one that says nothing of style
     naming: float = 5.0  # and more for one that names a thing
     oddness: float = 1.3
+    topic: float = 0.2
+    idle: float = 6.0
     deletion: float = 3.0
     flaws: float = 3.0
     grading: float = 0.7
@@ -32,6 +35,6 @@ class Knobs:
     # The effort.
     finalists: int = 3
     variety: float = 1.0
-    plans: tuple[int, ...] = (2, 3)  # in each round
+    plans: tuple[int, ...] = (2, 3, 1)  # in each round
     hope: float = 0.5
     settled: float = 0.25  # an opinion that needs no further round

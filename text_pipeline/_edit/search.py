@@ -62,7 +62,7 @@ class Search:
 
     def improve(self, attempts: Sequence[Attempt]) -> None:
         for count in self._knobs.plans:
-            attempts = [attempt for attempt in attempts if not self.is_settled(attempt)]
+            attempts = [attempt for attempt in attempts if self._goes_on(attempt, count)]
             asked = [(a, *job) for a in attempts for job in self._next_plans(a, count)]
             if not asked:
                 return
@@ -73,6 +73,12 @@ class Search:
                 drafts = self._drafts(draft, plan, [next(proposals) for _ in plan])
                 found.setdefault(attempt, []).extend(drafts)
             self._choose({a: self._finalists(a, drafts) for a, drafts in found.items()})
+
+    def _goes_on(self, attempt: Attempt, plans: int) -> bool:
+        """A round of one plan only mends what an edit has left half done."""
+        if plans == 1:
+            return attempt.best != attempt.source and self.speaks_against(attempt)
+        return not self.is_settled(attempt)
 
     def _choose(self, finalists: dict[Attempt, list[tuple[Draft, float]]]) -> None:
         """The backbone reads finalists in turn, while one could still beat the best."""
