@@ -1,5 +1,6 @@
 """The commands that make or use a run."""
 
+import gc
 import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -78,10 +79,13 @@ def transfer(parser: Parser, words: list[str]) -> None:
     shared.add_strength(parser)
     shared.add_device(parser)
     arguments = parser.parse_intermixed_args(words)
+    gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
 
     from text_pipeline._run import Run
 
     run = Run(arguments.run, device=arguments.device)
+    gc.freeze()
+    gc.enable()
     choices = {name: vars(arguments)[name] for name in ("to", "domain", "strength")}
     # A wrong name is refused before anyone types a sentence.
     (run.explain if arguments.explain else run.transfer)([], **choices)
