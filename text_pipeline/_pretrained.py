@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 
 from theory_checks._plumbing.errors import InputError, require
 
@@ -25,6 +26,6 @@ def load_pretrained(
             name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
         )
         tokeniser = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"could not load {name} ({error!s:.120}); {advice}") from None
     return model.to(device).eval().requires_grad_(False), tokeniser

@@ -90,7 +90,7 @@ class Run:
         domain: str | None = None,
         opposite: Sequence[str] = (),
     ) -> None:
-        """Store a style. `opposite` are sentences that lack it, and `domain` is where both are from."""
+        """Store a style. `opposite` are sentences that lack it; both are from `domain`."""
         raise NotImplementedError
 
     def adapt(self, domain: str, sentences: Sequence[str]) -> Adaptation:

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from text_pipeline import Judges, TextSettings, train
+from text_pipeline import EditSettings, Judges, TextSettings, train
+from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import write_tiny_corpus
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -37,3 +38,50 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the real corpora and published outputs in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def small_models(corpus, tmp_path_factory):
+    """Folders of an untrained BERT and GPT-2 that know the tiny corpus's words."""
+    import tokenizers
+    import torch
+    import transformers
+
+    folder, specials = (
+        tmp_path_factory.mktemp("models"),
+        ("pad", "unk", "cls", "sep", "mask", "eos"),
+    )
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel(unk_token="[unk]"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    trainer = tokenizers.trainers.WordLevelTrainer(special_tokens=[f"[{s}]" for s in specials])
+    texts = [row.text for domain in find_domains(corpus).values() for row in domain.train()]
+    words.train_from_iterator(texts, trainer)
+    tokeniser = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=words, **{f"{name}_token": f"[{name}]" for name in specials}
+    )
+    tokeniser.chat_template = "{% for turn in messages %}{{ turn.content }} [sep] {% endfor %}"
+    sizes = {"vocab_size": len(tokeniser), "hidden_size": 64, "num_attention_heads": 2}
+    sizes |= {"num_hidden_layers": 2, "eos_token_id": 5, "bos_token_id": 5}
+    torch.manual_seed(0)
+    models = {
+        "bert": transformers.BertForMaskedLM(
+            transformers.BertConfig(intermediate_size=64, **sizes)
+        ),
+        "gpt2": transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)),
+    }
+    for name, model in models.items():
+        model.save_pretrained(folder / name)
+        tokeniser.save_pretrained(folder / name)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_edit(small_models):
+    return EditSettings(
+        backbone=str(small_models / "bert"), sample=600, views=1, spoilt=500, steps=120
+    )
+
+
+@pytest.fixture(scope="session")
+def editor(corpus, small_edit, tmp_path_factory):
+    return train(corpus, tmp_path_factory.mktemp("editor"), small_edit, device="cpu")

@@ -117,7 +117,7 @@ def test_the_command_prints_words_or_json(command, corpus, offline, flipped, tmp
 
 def test_pretrained_scores_order_good_and_bad_outputs(corpus, offline, flipped):
     try:
-        judges = replace(offline, pretrained=True)
+        judges = replace(offline, pretrained=True, clean=True)
         scorer = Scorer(find_domains(corpus)["food"], judges, torch.device("cpu"))
     except InputError as error:
         pytest.skip(f"needs the pretrained judges: {error}")
@@ -127,6 +127,14 @@ def test_pretrained_scores_order_good_and_bad_outputs(corpus, offline, flipped):
     assert good["accuracy_independent"] >= 90 and same["accuracy_independent"] <= 10
     assert bad["perplexity"] > 2 * good["perplexity"]
     assert bad["preservation"] < good["preservation"] < same["preservation"] == pytest.approx(1)
+
+    def spoilt(change):
+        return scorer.score([row._replace(output=change(row)) for row in rows])
+
+    half = spoilt(lambda row: f"{row.output[:-1]}, but {row.source}")
+    elsewhere = spoilt(lambda row: f"it was {('awful', 'great')[row.target]} .")
+    assert good["clean"] >= 80 and same["clean"] == 0 and half["flipped"] <= 10
+    assert bad["grammatical"] <= 20 and elsewhere["subject_kept"] <= 20 < elsewhere["flipped"]
 
 
 def test_published_yelp_outputs_get_their_known_scores(real_data, offline):

@@ -41,7 +41,9 @@ class Backbone:
 
     def word_vectors(self, keys: Keys) -> Tensor:
         """The mean of the output vectors of each word's pieces."""
-        return torch.stack([self._output.weight[pieces].mean(dim=0) for pieces in self._pieces(keys)])
+        return torch.stack(
+            [self._output.weight[pieces].mean(dim=0) for pieces in self._pieces(keys)]
+        )
 
     def word_scorer(self, keys: Keys) -> Callable[[Tensor], Tensor]:
         """From the states at gaps to each word's log-probability, as that of its first piece."""
@@ -52,9 +54,7 @@ class Backbone:
     @torch.no_grad()
     def read(self, sentences: Sequence[Keys]) -> Reading:
         first, last = self._tokeniser.cls_token_id, self._tokeniser.sep_token_id
-        pieces = [
-            [first, *chain(*self._pieces(keys)), last] for keys in sentences
-        ]
+        pieces = [[first, *chain(*self._pieces(keys)), last] for keys in sentences]
         means = torch.empty(len(pieces), self.dim, device=self.device)
         gaps, words = [means[:0]] * len(pieces), [means[:0]] * len(pieces)
         for rows in _batches(list(map(len, pieces))):

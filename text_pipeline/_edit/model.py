@@ -76,7 +76,7 @@ class EditModel:
     def fit_style(
         self, pool: Pool, exemplars: dict[int, tuple[Sequence[Keys], Sequence[Keys]]]
     ) -> Style:
-        """From sentences in and out of the style, by domain. Without the latter, the pool serves."""
+        """From sentences in and out of the style, by domain. The pool can be the latter."""
         states, pairs = self.standardised(self.tensor(pool.states)), []
         for domain, sides in exemplars.items():
             inside, outside = (self.standardised(self.backbone.read(side)[0]) for side in sides)

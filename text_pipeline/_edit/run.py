@@ -90,7 +90,7 @@ class EditRun(Run):
         self._styles = dict(sorted(self._styles.items()))
 
     def _fit_styles(self, inside: Exemplars, outside: Exemplars) -> dict[str, Style]:
-        """One fit to all the exemplars and, if they are of several domains, one to each domain's."""
+        """One fit to all the exemplars and, if they span domains, one to each domain's."""
         sides = {self.domains.index(d): (_keys(inside[d]), _keys(outside[d])) for d in inside}
         groups = {self.domains[u]: {u: pair} for u, pair in sides.items() if len(sides) > 1}
         return {

@@ -127,14 +127,18 @@ class Search:
         return [draft.edited([f for f in fills if f]) for fills in product(*choices) if any(fills)]
 
     def _finalists(self, attempt: Attempt, drafts: Sequence[Draft]) -> list[tuple[Draft, float]]:
-        """With their worth by words. Drafts of one shape tend to share a flaw, so they take turns."""
+        """With their worth by words. Drafts of one shape tend to share a flaw, so take turns."""
         worths, shapes = self.critic.worth(drafts), Counter[object]()
         ranked: dict[Keys, tuple[float, Draft, float]] = {}
         for index in np.argsort(-worths, kind="stable")[:_DRAFTS_RANKED]:
             draft, worth = drafts[index], worths[index]
             if not (draft.keys in attempt.judged or draft.keys in ranked or draft.clashes()):
                 shapes[draft.origins] += 1
-                ranked[draft.keys] = self._knobs.variety * shapes[draft.origins] - worth, draft, worth
+                ranked[draft.keys] = (
+                    self._knobs.variety * shapes[draft.origins] - worth,
+                    draft,
+                    worth,
+                )
         return [(draft, worth) for _, draft, worth in sorted(ranked.values(), key=itemgetter(0))]
 
     def _judge(self, drafts: Sequence[Draft]) -> tuple[Tensor, list[list[float]]]:

@@ -51,9 +51,9 @@ def _edit(line: str, sentence: Sequence[Word], first: int, last: int, keys: Sequ
         new = new.lower()
     opening = next((at for at, text in enumerate(typed) if text[0].isalnum()), 0)
     capital = first <= opening and typed[opening][0].isupper()
-    if first < last and (new or capital):
-        if not new and last < len(sentence):  # the next word takes over the capital
-            new, last = typed[last], last + 1
+    if capital and not new and last < len(sentence) and is_plain(sentence[last].key):
+        new, last = typed[last], last + 1  # the next word takes over the capital
+    if first < last and new:
         start, end = sentence[first].start, sentence[last - 1].end
         capital = capital or _is_capitalised(typed[first])
     elif first < last:

@@ -52,6 +52,8 @@ def train_decoder(
         return used[order].tensor_split(max(1, len(used) // settings.batch_size))
 
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)
+    # Clipped apart, as neither depends on the other.
+    parts = [found for part in (network.decoder, network.prior) if (found := [*part.parameters()])]
     state = restore_checkpoint(checkpoint, network, [optimiser])
     start = f"resuming at step {state.step:,} of" if state.step else "training"
     say(f"{start} {steps:,} steps on {device.type}")
@@ -64,8 +66,8 @@ def train_decoder(
             epoch, index = divmod(state.step, per_epoch)
             done, penalised = state.step / steps, state.step % _PENALTY_INTERVAL == 0
             losses(batches(epoch)[index], done, penalised * _PENALTY_INTERVAL)["total"].backward()
-            for part in (network.decoder, network.prior):  # apart, as neither depends on the other
-                norm = torch.nn.utils.clip_grad_norm_(part.parameters(), 10.0, foreach=True)
+            for part in parts:
+                norm = torch.nn.utils.clip_grad_norm_(part, 10.0, foreach=True)
                 require(math.isfinite(norm), "training diverged; try a lower learning rate")
             factor = min((state.step + 1) / (0.03 * steps), 1) * (1 - done)
             optimiser.param_groups[0]["lr"] = settings.learning_rate * factor

@@ -9,7 +9,8 @@ from text_pipeline._data.tokens import AUXILIARIES, CLITICS, PRONOUNS
 _LETTER = r"[\w\u0300-\u036f]"  # with accents that are stored apart from their letter
 _WORD = re.compile(
     rf"""
-      (?P<address> (?:https?://|www\.)\S*[^\s.,!?)] | {_LETTER}[\w.+-]{{0,63}}@\w[\w.-]*\w | [@\#]\w+ )
+      (?P<address> (?:https?://|www\.)\S*[^\s.,!?)]
+        | {_LETTER}[\w.+-]{{0,63}}@\w[\w.-]*\w | [@\#]\w+ )
     | (?P<negated> (?:{AUXILIARIES})\ ?n\ ?['’\ ]\ ?t\b )
     | (?P<split> (?:{PRONOUNS})\ (?:{CLITICS})\b(?![-'’]) )
     | {_LETTER}+ (?:(?:[-'’]|(?<=\d)[.,:/](?=\d)){_LETTER}+)* (?:\ ['’](?:{CLITICS})\b)?

@@ -28,8 +28,8 @@ def edit_ablation_report(study: Study) -> Report:
             logged = {key: check[key] for key in _LOGGED}
             rows.append({"domain": domain, "system": system, "seed": seed, **found, **logged})
     blocks = [
-        f"{len(held):,} validation sentences of {escape(domain)}, none of them an exemplar. The last "
-        "two columns are in nats a held-out sentence, over all domains; lower is better.",
+        f"{len(held):,} validation sentences of {escape(domain)}, none of them an exemplar. "
+        "The last two columns are in nats a held-out sentence, over all domains; lower is better.",
         summary(rows, ["system"], {key: headings[key] for key in found} | _LOGGED),
     ]
     return Report("The parts of matte-edit", blocks, rows, trade_off_plot(rows, [domain]))

@@ -30,10 +30,7 @@ def run_experiment(study: Study, name: str) -> str:
     """Write NAME.md, .csv, .png and .pdf into the study's folder, and return the Markdown."""
     # Matplotlib would read a domain's name between dollar signs as a formula.
     with matplotlib.rc_context({"text.parse_math": False}):
-        if name in _TITLES:
-            report = _score_report(study, name)
-        else:
-            report = _OTHER_REPORTS[name](study)
+        report = _score_report(study, name) if name in _TITLES else _OTHER_REPORTS[name](study)
         return write_report(report, study.folder, name, _method(study, name))
 
 

@@ -1,4 +1,4 @@
-"""A trained LSTM model: its domains, its styles, and the intervention of section 5.3 on sentences."""
+"""A trained LSTM model: its domains, its styles, and the intervention of section 5.3."""
 
 import math
 from collections.abc import Sequence, Sized
