@@ -82,9 +82,8 @@ def _is_content(word: str) -> bool:
 
 def _grammatical(sources: Sequence[str], outputs: Sequence[str], model: LanguageModel) -> Bools:
     """Not much more surprising than its source, once length is allowed for."""
-    texts = sorted({*sources, *outputs})
+    pairs = list(zip(sources, outputs, strict=True))
+    texts = sorted({text for pair in pairs if pair[0] != pair[1] for text in pair})
     nats, pieces = model.surprise_alone([text.rstrip(" .!?") + " ." for text in texts]).T
     excess = dict(zip(texts, nats - _NATS_A_PIECE * pieces, strict=True))
-    return np.array(
-        [excess[o] - excess[s] <= _ALLOWANCE for s, o in zip(sources, outputs, strict=True)]
-    )
+    return np.array([s == o or excess[o] - excess[s] <= _ALLOWANCE for s, o in pairs])
