@@ -32,7 +32,7 @@ def main(data: str, published: str) -> None:
         pick(read_outputs(Path(published, "yelp", f"{name}.tsv")), SENTENCES)
         for name in ("human", "b-gst")
     )
-    sources, rewrites = ([normalise(row[side]) for row in human] for side in (0, 1))
+    sources, rewrites = [normalise(r.source) for r in human], [normalise(r.output) for r in human]
     targets = np.array([row.target for row in human])
     # Two sentences of one label, joined, of which only the second is rewritten.
     other = [rng.choice([r.source for r in human if r.target == t]) for t in targets]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from text_pipeline import Judges, Run
+from text_pipeline import Judges
 from text_pipeline._data.corpus import find_domains, pick
 from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._experiments.tense import probe_accuracy
-from text_pipeline._model.run import decode, latents
+from text_pipeline._model.run import LstmRun, decode, latents
 from text_pipeline._scoring.cnn_judge import CnnJudge
 from text_pipeline._scoring.statistics import corpus_bleu
 
@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--domain", default="yelp")
     parser.add_argument("--strengths", type=float, nargs="*", default=[1, 3, 10, 15])
     arguments = parser.parse_args()
-    run, name = Run(arguments.run), arguments.domain
+    run, name = LstmRun(arguments.run), arguments.domain
     domain = find_domains(arguments.data)[name]
     rows, judge = domain.valid(), CnnJudge(domain, Judges().cache_folder)
 

@@ -69,7 +69,8 @@ class Critic:
 
     def leftover(self, text: Numbered) -> Floats:
         """The weight of the words that still speak against the style."""
-        return np.bincount(text.rows, self._leftovers[self._word_features(text)], len(text))
+        weights = self._leftovers[self._word_features(text)]
+        return np.bincount(text.rows, weights, len(text)).astype(float)
 
     def worth(self, drafts: Sequence[Draft], by_state: Floats | None = None) -> Floats:
         """Without the backbone's opinion `by_state`, that of the words stands in for it."""

@@ -65,7 +65,7 @@ def read_features(
         return {"means": backbone.read(sample[part * _PART :][:_PART])[0].half()}
 
     def read_view(view: int, part: int) -> Tensors:
-        rng, texts, gaps = np.random.default_rng([view, part]), [], []
+        rng, texts, gaps = np.random.default_rng([view, part]), list[list[str]](), []
         for row in range(len(sample))[part * _PART :][:_PART]:
             if spans := draw_spans(sample[row], phrases.weights, rng):
                 gaps += [(row, len(texts), *span) for span in spans]

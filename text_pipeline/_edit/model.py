@@ -1,6 +1,6 @@
 """A trained matte-edit, and a style that is fitted to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -74,7 +74,7 @@ class EditModel:
 
     @torch.no_grad()
     def fit_style(
-        self, pool: Pool, exemplars: dict[int, tuple[Sequence[Keys], Sequence[Keys]]]
+        self, pool: Pool, exemplars: Mapping[int, tuple[Sequence[Keys], Sequence[Keys]]]
     ) -> Style:
         """From sentences in and out of the style, by domain. The pool can be the latter."""
         states, pairs = self.standardised(self.tensor(pool.states)), []

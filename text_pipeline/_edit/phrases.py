@@ -1,6 +1,7 @@
 """What the model can write: the corpus's common runs of up to three plain words, or nothing."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,6 +10,7 @@ from text_pipeline._edit.ngrams import Lexicon, Numbered, negates
 from text_pipeline._edit.words import is_plain
 from theory_checks._types import Floats
 
+T = TypeVar("T")
 Phrase = tuple[str, ...]
 Span = tuple[int, int]  # of words; an empty one is a place between two words
 
@@ -39,8 +41,8 @@ class Phrases:
         known, longer = np.isin(text.words, words), list[tuple[float, Phrase]]()
         for length in range(2, LONGEST_PHRASE + 1):
             shape, whole = [len(lexicon)] * length, sliding_window_view(known, length).all(axis=1)
-            keys = np.ravel_multi_index(sliding_window_view(text.words, length)[whole].T, shape)
-            keys, counts = np.unique(keys, return_counts=True)
+            found = np.ravel_multi_index(sliding_window_view(text.words, length)[whole].T, shape)
+            keys, counts = np.unique(found, return_counts=True)
             often = counts >= _LEAST_COUNT
             runs = np.column_stack(np.unravel_index(keys[often], shape))
             for run, value in zip(runs, counts[often] * weights[runs].max(axis=1), strict=True):
@@ -72,9 +74,9 @@ def draw_spans(
     return sorted(chosen)
 
 
-def replaced(keys: Sequence[str], spans: Sequence[Span], fills: Sequence[Phrase]) -> list[str]:
+def replaced(keys: Sequence[T], spans: Sequence[Span], fills: Sequence[Sequence[T]]) -> list[T]:
     """`spans` are in order."""
-    words, place = list[str](), 0
+    words, place = list[T](), 0
     for (start, end), fill in zip(spans, fills, strict=True):
         words += [*keys[place:start], *fill]
         place = end

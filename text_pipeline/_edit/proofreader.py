@@ -57,7 +57,7 @@ def train_proofreader(
         misfits = (chances.numpy() + rng.gumbel(size=chances.shape)).argmax(axis=1)
         texts, labels = [], []
         for view, gap, misfit in zip(chosen, gaps, misfits, strict=True):
-            keys, (start, end) = sample[features.source[view]], features.spans[gap].tolist()
+            keys, (start, end) = sample[int(features.source[view])], features.spans[gap].tolist()
             texts.append(replaced(keys, [(start, end)], [phrase := phrases.phrases[misfit]]))
             # The word after a misfit counts too: a missing word shows nowhere else.
             labels += [start <= at <= start + len(phrase) for at in range(len(texts[-1]) + 1)]

@@ -76,8 +76,8 @@ def train_decoder(
             state.step += 1
             progress(state.step / steps)
             if state.step == steps or state.step % -(-steps // _CHECKS) == 0:
-                state.log.append(found := {"step": state.step, **check()})
-                say(f"step {state.step:,}, held out: {found['reconstruction']:.2f} nats a sentence")
+                state.log.append(last := {"step": state.step, **check()})
+                say(f"step {state.step:,}, held out: {last['reconstruction']:.2f} nats a sentence")
             if state.step == steps or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                 state.seconds += time.monotonic() - saved
                 saved = time.monotonic()

@@ -46,7 +46,8 @@ class Usage:
         odd = _shortfall(pairs, alone[:-1] * alone[1:] / self.word_counts.sum())
         inner = _shortfall(triples, pairs[:-1] / alone[1:-1] * pairs[1:])
         odd[1:] += inner * (words[1:-1] != EDGE)
-        return np.bincount(text.rows, odd * (words[1:] != RARE) * (words[:-1] != RARE), len(text))
+        odd *= (words[1:] != RARE) * (words[:-1] != RARE)
+        return np.bincount(text.rows, odd, len(text)).astype(float)
 
 
 def _runs(words: Ints, size: int) -> tuple[Ints, Ints]:

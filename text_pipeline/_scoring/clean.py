@@ -50,7 +50,7 @@ def _flipped(
     flipped = opposed(independent.positive(outputs), slice(None)) < 0.5
     clauses = [
         (row, f"{clause.strip()} .")
-        for row in np.flatnonzero(flipped)
+        for row in np.flatnonzero(flipped).tolist()
         for clause in _CLAUSE_END.split(outputs[row])
         if clause.strip()
     ]
