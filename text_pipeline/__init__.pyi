@@ -1,3 +1,5 @@
+from ._confounders.settings import ConfounderSettings as ConfounderSettings
+from ._confounders.train import train_confounders as train_confounders
 from ._edit.settings import EditSettings as EditSettings
 from ._model.settings import TextSettings as TextSettings
 from ._run import Edit as Edit

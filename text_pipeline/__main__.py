@@ -3,7 +3,7 @@
 import sys
 from argparse import RawDescriptionHelpFormatter
 
-from text_pipeline._commands import data, models, scores
+from text_pipeline._commands import confounders, data, models, scores
 from theory_checks._plumbing.command import Parser, run_command
 
 _COMMANDS = {
@@ -12,13 +12,14 @@ _COMMANDS = {
     "transfer": models.transfer,
     "style": models.style,
     "adapt": models.adapt,
+    "confounders": confounders.confounders,
     "evaluate": scores.evaluate,
     "experiment": scores.experiment,
 }
 
 
 def main() -> None:
-    listing = "\n".join(f"  {name:<12}{command.__doc__}" for name, command in _COMMANDS.items())
+    listing = "\n".join(f"  {name:<13}{command.__doc__}" for name, command in _COMMANDS.items())
     parser = Parser("text_pipeline", f"{__doc__}\n\n{listing}")
     parser.formatter_class = RawDescriptionHelpFormatter
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="each has --help")

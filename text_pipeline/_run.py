@@ -9,6 +9,7 @@ from text_pipeline._data.corpus import choose
 from text_pipeline._data.tokens import tokenise
 from text_pipeline._model import run_folder
 from text_pipeline._model.adaptation import Adaptation
+from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import InputError, require
 
 MAX_LINE_CHARACTERS = 20_000
@@ -16,7 +17,9 @@ MAX_LINE_CHARACTERS = 20_000
 _CLASSES = {
     "lstm": ("text_pipeline._model.run", "LstmRun"),
     "matte-edit": ("text_pipeline._edit.run", "EditRun"),
+    "confounders": ("text_pipeline._confounders.run", "ConfounderRun"),
 }
+_LINES_NAMED = 20
 
 
 class Edit(NamedTuple):
@@ -78,9 +81,7 @@ class Run:
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
     ) -> list[Rewrite]:
         """As `transfer`, with the spans that were edited."""
-        raise InputError(
-            f"{self.folder} rewrites whole sentences; only matte-edit has spans to show"
-        )
+        raise InputError(f"{self.folder} rewrites whole sentences; it has no spans to show")
 
     def add_style(
         self,
@@ -100,6 +101,16 @@ class Run:
     def _style(self, name: str) -> str:
         require(self.styles, f"{self.folder} has no styles; add one with the style command")
         return choose("style", name, self.styles)
+
+
+def outputs_with_warnings(rewrites: Sequence[Rewrite]) -> list[str]:
+    """Each note is said once, with the lines that it concerns."""
+    for note, edited in sorted({(one.note, bool(one.edits)) for one in rewrites if one.note}):
+        lines = [str(number) for number, one in enumerate(rewrites, 1) if one.note == note]
+        more = f" and {len(lines) - _LINES_NAMED:,} more" * (len(lines) > _LINES_NAMED)
+        outcome = "" if edited else "unchanged, as "
+        say(f"warning: line(s) {', '.join(lines[:_LINES_NAMED])}{more}: {outcome}{note}")
+    return [one.output for one in rewrites]
 
 
 def check_lines(lines: Sequence[str]) -> None:

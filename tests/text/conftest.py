@@ -42,7 +42,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def small_models(corpus, tmp_path_factory):
-    """Folders of an untrained BERT and GPT-2 that know the tiny corpus's words."""
+    """Folders of an untrained BERT, GPT-2 and T5 that know the tiny corpus's words."""
     import tokenizers
     import torch
     import transformers
@@ -68,6 +68,9 @@ def small_models(corpus, tmp_path_factory):
             transformers.BertConfig(intermediate_size=64, **sizes)
         ),
         "gpt2": transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)),
+        "t5": transformers.T5ForConditionalGeneration(
+            transformers.T5Config(d_ff=64, num_decoder_layers=2, decoder_start_token_id=0, **sizes)
+        ),
     }
     for name, model in models.items():
         model.save_pretrained(folder / name)

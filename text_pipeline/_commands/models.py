@@ -72,7 +72,7 @@ def transfer(parser: Parser, words: list[str]) -> None:
     parser.add_argument("run", type=Path, metavar="RUN")
     parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="(default: stdin)")
     parser.add_argument("--to", required=True, metavar="STYLE")
-    parser.add_argument("--domain", metavar="D", help="matte-edit can do without one")
+    parser.add_argument("--domain", metavar="D", help="only the LSTM models need one")
     parser.add_argument(
         "--explain", action="store_true", help="also show each [old → new] span, on standard error"
     )

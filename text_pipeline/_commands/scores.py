@@ -5,6 +5,8 @@ from pathlib import Path
 
 from text_pipeline._baselines.settings import PretrainedSettings
 from text_pipeline._commands import arguments as shared
+from text_pipeline._commands import confounders
+from text_pipeline._experiments.confounded_plan import CONFOUNDED_EXPERIMENTS
 from text_pipeline._experiments.plan import EXPERIMENTS, PRETRAINED, SYSTEMS, Plan
 from theory_checks._plumbing.command import Parser
 from theory_checks._plumbing.errors import require
@@ -36,9 +38,17 @@ def evaluate(parser: Parser, words: list[str]) -> None:
 
 
 def experiment(parser: Parser, words: list[str]) -> None:
-    """Regenerate a table or figure of the paper; the same command resumes."""
-    names = [*EXPERIMENTS, "all"]
-    parser.add_argument("name", choices=names, metavar="NAME", help=", ".join(names))
+    """Regenerate a table or figure of either paper; the same command resumes."""
+    if words and words[0] in CONFOUNDED_EXPERIMENTS:
+        confounders.experiment(parser, words[0], words[1:])
+        return
+    names = [*EXPERIMENTS, "all", *CONFOUNDED_EXPERIMENTS]
+    parser.add_argument(
+        "name",
+        choices=names,
+        metavar="NAME",
+        help=f"{', '.join(names)}. The last two have flags of their own",
+    )
     shared.add_data(parser, required=True)
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="experiments here share their runs"
@@ -47,9 +57,7 @@ def experiment(parser: Parser, words: list[str]) -> None:
         "--seeds", type=int, default=1, metavar="N", help="from --seed (default: 1)"
     )
     systems = [*SYSTEMS, *PRETRAINED]
-    parser.add_argument(
-        "--only", nargs="+", choices=systems, metavar="SYSTEM", help=f"of {', '.join(systems)}"
-    )
+    shared.add_only(parser, systems)
     parser.add_argument(
         "--with-pretrained", action="store_true", help="add the systems that download a model"
     )
@@ -65,6 +73,7 @@ def experiment(parser: Parser, words: list[str]) -> None:
     shared.add_training(parser)
     add_options(parser, PretrainedSettings, "pretrained systems")
     arguments = parser.parse_args(words)
+    require(arguments.name not in CONFOUNDED_EXPERIMENTS, f"put {arguments.name} before the flags")
     require("model" not in arguments, "an experiment chooses its models; --only narrows them")
     downloads = arguments.with_pretrained or arguments.name == "edit-ablation"
     plan = Plan(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse
 
 from theory_checks._types import Ints
 
@@ -45,6 +46,11 @@ class Encoded:
             rows for group in groups for rows in np.array_split(group, -(-len(group) // size))
         ]
         return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+
+    def counts(self, words: int) -> scipy.sparse.csr_array:
+        """[sentences, words]."""
+        entries = np.ones(len(self.words)), self.words, self.starts
+        return scipy.sparse.csr_array(entries, shape=(len(self), words), copy=True)
 
     def digest(self) -> str:
         return hashlib.sha256(self.words.tobytes() + self.starts.tobytes()).hexdigest()

@@ -11,17 +11,16 @@ from text_pipeline._edit import storage
 from text_pipeline._edit.corpus import LONGEST
 from text_pipeline._edit.knobs import Knobs
 from text_pipeline._edit.model import Pool, Style
-from text_pipeline._edit.rewriting import SHORT, rewrite
+from text_pipeline._edit.rewriting import rewrite
 from text_pipeline._edit.search import Search
 from text_pipeline._edit.words import keys_of
 from text_pipeline._model import run_folder
 from text_pipeline._model.settings import check_strength
-from text_pipeline._run import Rewrite, Run, check_lines, filled
+from text_pipeline._run import Rewrite, Run, check_lines, filled, outputs_with_warnings
 from theory_checks._plumbing.command import say
 
 _ANY_DOMAIN = ""  # the key of a style's fit to the exemplars of all its domains
 _MOST_EXEMPLARS = 2000
-_LINES_NAMED = 20
 
 
 class EditRun(Run):
@@ -37,12 +36,7 @@ class EditRun(Run):
     ) -> list[str]:
         """Each input with a few spans replaced. One that is returned unchanged gets a warning."""
         rewrites = self.explain(sentences, to=to, domain=domain, strength=strength)
-        for note in sorted({one.note for one in rewrites} - {""}):
-            lines = [str(number) for number, one in enumerate(rewrites, 1) if one.note == note]
-            more = f" and {len(lines) - _LINES_NAMED:,} more" * (len(lines) > _LINES_NAMED)
-            outcome = "" if note == SHORT else "unchanged, as "
-            say(f"warning: line(s) {', '.join(lines[:_LINES_NAMED])}{more}: {outcome}{note}")
-        return [one.output for one in rewrites]
+        return outputs_with_warnings(rewrites)
 
     def explain(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0

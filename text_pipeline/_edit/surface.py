@@ -33,6 +33,16 @@ def edits_of(line: str, sentence: Sequence[Word], draft: Draft) -> list[Edit]:
     return edits
 
 
+def replacement(line: str, sentence: Sequence[Word], at: int, key: str) -> Edit:
+    """One word or mark for another. A word that takes a mark's place is given its spaces."""
+    start, end, old, new = _edit(line, sentence, at, at + 1, [key])
+    if is_plain(key) and not is_plain(sentence[at].key):
+        new = (
+            " " * bool(line[start - 1 : start].strip()) + new + " " * line[end : end + 1].isalnum()
+        )
+    return Edit(start, end, old, new)
+
+
 def applied(line: str, edits: Sequence[Edit]) -> str:
     for start, end, _, new in reversed(edits):
         line = line[:start] + new + line[end:]
@@ -75,4 +85,4 @@ def _edit(line: str, sentence: Sequence[Word], first: int, last: int, keys: Sequ
 
 def _is_capitalised(text: str) -> bool:
     """As a name is; not "I", "I'm" or a shouted "GREAT"."""
-    return not text.islower() and not text.isupper() and text[:2] not in ("I'", "I’", "I ")
+    return text not in (text.lower(), text.upper()) and text[:2] not in ("I'", "I’", "I ")

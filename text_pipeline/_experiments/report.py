@@ -53,6 +53,16 @@ def over_seeds(values: Sequence[float], decimals: int) -> str:
     return f"{mean(values):.{decimals}f}{spread}"
 
 
+def score_cell(group: Sequence[Row], key: str, decimals: int) -> str:
+    """The spread over seeds or, for one seed, over sentences."""
+    if any(row.get(key) is None for row in group):
+        return "-"
+    cell, first = over_seeds([row[key] for row in group], decimals), group[0]
+    if len(group) == 1 and f"{key}_low" in first:
+        return f"{cell} ±{(first[f'{key}_high'] - first[f'{key}_low']) / 2:.{decimals}f}"
+    return cell
+
+
 def summary(rows: Sequence[Row], keys: Sequence[str], columns: dict[str, str]) -> str:
     """A table of `columns` (key: heading), with a line for the rows that share their `keys`."""
     groups: dict[tuple[str, ...], list[Row]] = {}

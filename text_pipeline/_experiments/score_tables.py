@@ -5,7 +5,7 @@ from statistics import mean
 
 from text_pipeline._experiments.paper import reported
 from text_pipeline._experiments.plan import COPY, PUBLISHED, SYSTEMS
-from text_pipeline._experiments.report import Row, escape, over_seeds, table
+from text_pipeline._experiments.report import Row, escape, score_cell, table
 from text_pipeline._experiments.study import Study
 from text_pipeline._scoring.scorer import CLEAN_SCORES, SCORES
 
@@ -83,13 +83,7 @@ def _name(group: Sequence[Row]) -> str:
 
 
 def _cell(group: Sequence[Row], key: str) -> str:
-    if any(row[key] is None for row in group):
-        return "-"
-    decimals, first = _SHOWN[key][1], group[0]
-    cell = over_seeds([row[key] for row in group], decimals)
-    if len(group) == 1 and f"{key}_low" in first:
-        return f"{cell} ±{(first[f'{key}_high'] - first[f'{key}_low']) / 2:.{decimals}f}"
-    return cell
+    return score_cell(group, key, _SHOWN[key][1])
 
 
 def _paper(row: Row) -> str:

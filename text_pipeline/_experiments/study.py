@@ -1,6 +1,5 @@
 """A folder of runs, outputs and scores. Each is made when first needed, and then kept."""
 
-import hashlib
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +7,9 @@ from pathlib import Path
 from identify._devices import choose_device
 from identify._run_folder import claim_folder
 from text_pipeline._data.corpus import Paths, find_domains, pick
-from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
+from text_pipeline._data.outputs import Transfer, read_outputs
 from text_pipeline._data.sentences import SENTIMENTS
+from text_pipeline._experiments.kept import digest, kept_outputs, kept_scores
 from text_pipeline._experiments.plan import COPY, EXPERIMENTS, PUBLISHED, SYSTEMS, Plan
 from text_pipeline._experiments.pretrained_systems import PretrainedSystems
 from text_pipeline._model.corpus import corpus_digest, read_corpus
@@ -20,9 +20,7 @@ from text_pipeline._scoring.alignment import check_alignment, source_key
 from text_pipeline._scoring.scorer import Scorer, Scores
 from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.files import read_json, write_json
 
-SCORES_FORMAT = 1
 _OUTPUTS = ("runs", "outputs", "scores", "pretrained", *(f"{name}.*" for name in EXPERIMENTS))
 
 
@@ -47,7 +45,7 @@ class Study:
             "command": "text experiment",
             **{name: value for name, value in asdict(plan.settings).items() if name != "seed"},
             "data": corpus_digest(self._corpus),
-            "test sentences": _digest(self.copies),
+            "test sentences": digest(self.copies),
         }
         claim_folder(folder, identity, _OUTPUTS)
         self._runs: dict[tuple[str, int], LstmRun] = {}
@@ -83,14 +81,7 @@ class Study:
         return self._scorers[domain]
 
     def score(self, rows: list[Transfer], domain: str) -> Scores:
-        scorer = self.scorer(domain)
-        # Named by all that decides them, so that stale scores are never shown.
-        inputs = [SCORES_FORMAT, scorer.signature, [row[:3] for row in rows]]
-        path = self.folder / "scores" / f"{_digest(inputs)[:20]}.json"
-        if not path.exists():
-            say(f"scoring {len(rows):,} outputs on {domain}")
-            write_json(path, {"format": SCORES_FORMAT, **scorer.score(rows)})
-        return read_json(path)
+        return kept_scores(self.folder, self.scorer(domain), rows, f"on {domain}")
 
     def transfer(
         self, system: str, seed: int, domain: str, rows: list[Transfer], suffix: str = ""
@@ -101,18 +92,14 @@ class Study:
         path = self.folder / "outputs" / name / f"{domain}{suffix}.tsv"
         # Asked for even if the outputs exist, as that checks the settings that they were made with.
         pretrained = None if system in SYSTEMS else self.pretrained
-        if not path.exists():
-            outputs = []
-            for target, style in enumerate(SENTIMENTS):
-                sources = [row.source for row in rows if row.target == target]
-                if pretrained:
-                    found = pretrained.transferer(system, seed, strength)(sources, target, domain)
-                else:
-                    run = self.lstm_run(system, seed)
-                    found = run.transfer(sources, to=style, domain=domain, strength=strength)
-                outputs.append(iter(found))
-            write_outputs(path, [row._replace(output=next(outputs[row.target])) for row in rows])
-        return read_outputs(path)
+
+        def transfer(sources: list[str], target: int) -> list[str]:
+            if pretrained:
+                return pretrained.transferer(system, seed, strength)(sources, target, domain)
+            run = self.lstm_run(system, seed)
+            return run.transfer(sources, to=SENTIMENTS[target], domain=domain, strength=strength)
+
+        return kept_outputs(path, rows, transfer)
 
     def _read_published(self, folder: Path) -> dict[tuple[str, str], list[Transfer]]:
         found = {}
@@ -126,7 +113,3 @@ class Study:
                     found[system, domain] = [r for r in rows if source_key(r.source) in tested]
         require(found, f"{folder} holds no DOMAIN/SYSTEM.tsv for any of {', '.join(PUBLISHED)}")
         return found
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()

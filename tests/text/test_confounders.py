@@ -1,0 +1,228 @@
+import csv
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from text_pipeline import ConfounderSettings, Run, evaluate, train_confounders
+from text_pipeline._confounders import training
+from text_pipeline._confounders.classifiers import Classifier
+from text_pipeline._confounders.losses import transfer_losses
+from text_pipeline._confounders.network import DIM, Networks
+from text_pipeline._data.corpus import find_domains
+from text_pipeline._data.outputs import Transfer, write_outputs
+from text_pipeline._edit.surface import applied, replacement
+from text_pipeline._edit.words import find_words
+from text_pipeline._experiments.confounded_tasks import categories_task, punctuation_task
+
+
+@pytest.fixture(scope="module")
+def noisy(corpus, tmp_path_factory):
+    """The tiny food domain, with one training label in twelve wrong, so that C_s errs."""
+    folder, food = tmp_path_factory.mktemp("noisy"), find_domains(corpus)["food"]
+    for split in ("train", "valid", "test"):
+        rows = [
+            {"text": row.text, "label": row.sentiment() ^ (split == "train" and index % 12 == 0)}
+            for index, row in enumerate(getattr(food, split)())
+        ]
+        (folder / f"food.{split}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def task(noisy):
+    return punctuation_task(find_domains(noisy)["food"], "test")
+
+
+@pytest.fixture(scope="module")
+def groups(task, tmp_path_factory):
+    folder, files = tmp_path_factory.mktemp("groups"), [[], []]
+    for name, rows in next(iter(task.designs.values())).items():
+        (folder / f"{name}.txt").write_text("\n".join(text for text, _ in rows))
+        files[rows[0][1]].append(folder / f"{name}.txt")
+    return files
+
+
+@pytest.fixture(scope="module")
+def tiny(small_models):
+    backbone = str(small_models / "bert")
+    return ConfounderSettings(backbone=backbone, warm_steps=60, steps=80, batch_size=32)
+
+
+@pytest.fixture(scope="module")
+def full(groups, tiny, tmp_path_factory):
+    return train_confounders(*groups, tmp_path_factory.mktemp("full"), tiny, device="cpu")
+
+
+def flipped(run, task):
+    return [
+        Transfer(text, run.explain([text], to="ba"[label])[0].output, 1 - label)
+        for text, label in task.tested
+    ]
+
+
+def marks_kept(rows):
+    return np.mean([row.source[-1] == row.output[-1] for row in rows])
+
+
+def test_the_full_method_keeps_the_mark_and_erm_does_not(
+    full, groups, tiny, task, noisy, offline, tmp_path
+):
+    write_outputs(tmp_path / "out.tsv", rows := flipped(full, task))
+    data = [noisy / "food.train.jsonl"]
+    scores = evaluate(tmp_path / "out.tsv", data=data, domain="food", judges=offline)
+    assert scores["accuracy"] > 70 and scores["bleu"] > 20 and marks_kept(rows) > 0.9
+    erm = train_confounders(*groups, tmp_path / "erm", replace(tiny, method="erm"), device="cpu")
+    assert marks_kept(flipped(erm, task)) < 0.5
+
+
+def test_the_commands_show_the_words_and_transfer_typed_text(command, full, groups, tiny, tmp_path):
+    words = ["--group-a", *groups[0], "--group-b", *groups[1], "--out", full.folder]
+    words += ["--backbone", tiny.backbone, "--warm-steps", 60, "--steps", 80, "--batch-size", 32]
+    shown = command("text_pipeline", "confounders", "train", *words).out
+    assert "C_o, what is kept, for group b: ! " in shown
+    assert "C_s, the style to change, for group b: ! " not in shown
+    (tmp_path / "in.txt").write_text("The soup  was STALE and bland. Zoë 🙂 42\n\nZoë\n", "utf-8")
+    result = command("text_pipeline", "transfer", full.folder, tmp_path / "in.txt", "--to", "B")
+    first, *rest = result.out.splitlines()
+    assert first.startswith("The soup  was ") and first.endswith(". Zoë 🙂 42")
+    assert "STALE and bland" not in first and rest == ["", "Zoë"]
+    assert "line(s) 3: unchanged" in result.err
+    command("text_pipeline", "transfer", full.folder, "--to", "positive").refused("a, b")
+    style = ("style", full.folder, groups[0][0], "--name", "past")
+    command("text_pipeline", *style).refused("a and b alone")
+
+
+def test_strength_zero_changes_nothing(full, task):
+    texts = [text for text, label in task.tested if label == 0]
+    assert full.transfer(texts, to="b", strength=0) == texts != full.transfer(texts, to="b")
+
+
+def test_a_word_in_a_marks_place_gets_spaces():
+    line = "good,cheap!"
+    edits = [replacement(line, find_words(line), at, key) for at, key in ((1, "and"), (3, "."))]
+    assert applied(line, edits) == "good and cheap."
+
+
+@pytest.mark.parametrize("name", ["reconstruction", "style", "orthogonal", "language", "back"])
+def test_each_of_the_five_losses_trains_m(name):
+    torch.manual_seed(0)
+    networks = Networks(torch.randn(30, DIM) / DIM**0.5, torch.zeros(30), 0)
+    guides = dict.fromkeys(("style", "orthogonal"), Classifier(np.linspace(-1, 1, 30), 0.0))
+    batch = torch.randint(3, 30, (16, 6)), torch.arange(16) % 2
+    terms = transfer_losses(networks, guides, *batch, 1.0, ConfounderSettings())
+    gate = networks.rewriter.gate[0].weight
+    assert torch.autograd.grad(terms[name], gate, retain_graph=True)[0].abs().sum() > 0
+    weight = vars(ConfounderSettings()).get(f"lambda_{name}", 1)
+    assert torch.autograd.grad(terms["total"], terms[name])[0] == weight
+
+
+@pytest.mark.parametrize("stop", [3, 9])
+def test_an_interrupted_run_resumes_to_the_same_weights(groups, tiny, tmp_path, monkeypatch, stop):
+    settings = replace(tiny, warm_steps=6, steps=6, method="style-only")
+    train_confounders(*groups, tmp_path / "whole", settings, device="cpu")
+    save, saves = training.save_checkpoint, iter(range(1, 99))
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        if next(saves) == stop:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr(training, "save_checkpoint", save_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        train_confounders(*groups, tmp_path / "cut", settings, device="cpu")
+    with pytest.raises(ValueError, match="unfinished"):
+        Run(tmp_path / "cut")
+    train_confounders(*groups, tmp_path / "cut", settings, device="cpu")
+    whole, cut = ((tmp_path / run / "model.safetensors").read_bytes() for run in ("whole", "cut"))
+    assert whole == cut
+
+
+def test_data_that_the_method_cannot_use_gets_a_message(command, groups, corpus, tiny, tmp_path):
+    def train(a, b):
+        words = ["--group-a", *a, "--group-b", *b, "--out", tmp_path / "run"]
+        return command("text_pipeline", "confounders", "train", *words, "--backbone", tiny.backbone)
+
+    need = "needs two or more corpora in each group"
+    (tmp_path / "empty.txt").write_text("\n")
+    train(groups[0][:1], groups[1]).refused(f"group a has 1 file(s); the method {need}")
+    train(groups[0], [*groups[1], tmp_path / "empty.txt"]).refused(f"sentences; the method {need}")
+    train(groups[0], [groups[1][0]] * 2).refused("repeats")
+    exact = [[], []]
+    for name, domain in find_domains(corpus).items():
+        for label, files in enumerate(exact):
+            files.append(tmp_path / f"{name}{label}.txt")
+            files[-1].write_text(
+                "\n".join(r.text for r in domain.valid() if r.sentiment() == label)
+            )
+    result = train(*exact)
+    assert result.status == 2 and "leaves an environment of C_o empty" in result.err
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_judges_text_is_unconfounded_and_apart(task):
+    marks = np.array([(text[-1] == "!", label) for text, label in task.judge["train"]])
+    assert abs(np.corrcoef(marks.T)[0, 1]) < 0.1
+    trained = {t[:-1] for design in task.designs.values() for c in design.values() for t, _ in c}
+    assert not trained & {text[:-1] for rows in task.judge.values() for text, _ in rows}
+    assert all(text[-1] == ".!"[label] for text, label in task.tested)
+    assert all(text[-1] == "!."[label] for text, label in task.crossed)
+
+
+def test_the_punctuation_experiment(command, noisy, small_models, tiny, offline, tmp_path):
+    words = ["--data", noisy, "--domain", "food", "--out", tmp_path, "--test-sentences", 20]
+    words += ["--no-pretrained", "--cache", offline.cache, "--backbone", tiny.backbone]
+    words += ["--warm-steps", 5, "--steps", 5, "--paraphraser", small_models / "t5"]
+    words += ["--paraphrased", 16, "--edit-sentences", 200, "--edit-steps", 10]
+    result = command("text_pipeline", "experiment", "punctuation", *words)
+    assert result.status == 0, result.err
+    rows = list(csv.DictReader((tmp_path / "punctuation.csv").read_text().splitlines()))
+    kept = {
+        row["system"]: float(row["kept"]) for row in rows if row["kept"] and not row["strength"]
+    }
+    assert len(kept) == 8 and kept["copy"] == kept["matte-edit"] == 100
+    first = [row for row in rows if row["design"].startswith("a small")]
+    crossed = {row["system"]: float(row["accuracy_reversed"]) for row in first}
+    assert crossed["C_s, IRMv1"] > 85 and crossed["pooled ERM"] < 60 and crossed["C_o, IRMv1"] < 15
+    assert command("text_pipeline", "experiment", "punctuation", *words).out == result.out
+
+
+def test_the_categories_experiment(command, corpus, tiny, offline, tmp_path):
+    data, rng, domains = tmp_path / "data", random.Random(0), find_domains(corpus)
+    data.mkdir()
+    texts = {name: [(r.text, r.sentiment()) for r in d.train()] for name, d in domains.items()}
+    texts["hotels"] = [(text.replace(" was ", " looked "), label) for text, label in texts["food"]]
+    for name, rows in texts.items():
+        for label, suffix in enumerate(("neg", "POS")):
+            lines = [text for text, given in rows[:800] if given == label]
+            lines += [f"it came in {rng.randrange(10**6)} days ." for _ in range(40)]
+            lines += [f"we got {rng.randrange(10**6)} ." for _ in range(5 + 60 * label)]
+            lines += [f"i paid {rng.randrange(10**6)} ." for _ in range(65 - 60 * label)]
+            (data / f"{name}.{suffix}.txt").write_text("\n".join(lines))
+    task = categories_task(data, None, "test")
+    corpora = next(iter(task.designs.values()))
+    assert list(corpora) == [
+        "negative-films",
+        "negative-gadgets",
+        "positive-food",
+        "positive-hotels",
+    ]
+    assert not {row for rows in corpora.values() for row in rows} & {*task.tested, *task.crossed}
+    assert task.read(["the plot was dull .", "the cable is sturdy ."]) == ["films", "gadgets"]
+    words = ["--data", data, "--out", tmp_path / "out", "--no-pretrained", "--cache", offline.cache]
+    words += ["--backbone", tiny.backbone, "--warm-steps", 5, "--steps", 5, "--only", "full"]
+    result = command("text_pipeline", "experiment", "categories", *words)
+    assert "| category kept | true category |" in result.out, result.err
+    (data / "food.neg.txt").unlink()
+    command("text_pipeline", "experiment", "categories", *words).refused("lacks food.neg")
+
+
+@pytest.mark.gpu
+def test_cuda_trains_and_agrees_with_the_cpu(groups, tiny, task, tmp_path):
+    run = train_confounders(*groups, tmp_path, tiny, device="cuda")
+    on_cuda, on_cpu = flipped(run, task), flipped(Run(tmp_path, device="cpu"), task)
+    assert np.mean([a == b for a, b in zip(on_cuda, on_cpu, strict=True)]) > 0.95

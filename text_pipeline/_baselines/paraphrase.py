@@ -1,0 +1,66 @@
+"""Krishna et al. (2020): paraphrase a sentence, then undo the paraphrase in the target's style."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from identify._progress import progress_lines
+from text_pipeline._pretrained import load_pretrained
+
+_REQUEST = "Paraphrase: {}"
+_BATCH, _TRAINING_BATCH, _LEARNING_RATE = 64, 16, 1e-3
+_MOST_PIECES = 96
+
+
+class Seq2Seq:
+    """A pretrained paraphraser. Tuned on its own paraphrases of one style, it is their inverse."""
+
+    def __init__(self, name: str, device: torch.device) -> None:
+        self._model, self._tokeniser = load_pretrained("AutoModelForSeq2SeqLM", name, device)
+
+    def paraphrase(self, sentences: Sequence[str]) -> list[str]:
+        return self.generate(list(map(_REQUEST.format, sentences)), "paraphrasing")
+
+    @torch.no_grad()
+    def generate(self, inputs: Sequence[str], label: str) -> list[str]:
+        """Greedy outputs."""
+        outputs, progress = [""] * len(inputs), progress_lines(label)
+        for index, rows in enumerate(batches := _batches(inputs, _BATCH)):
+            batch = self._encode([inputs[row] for row in rows])
+            limit = batch["input_ids"].shape[1] + 4
+            found = self._model.generate(**batch, do_sample=False, max_new_tokens=limit)
+            texts = self._tokeniser.batch_decode(found, skip_special_tokens=True)
+            for row, text in zip(rows, texts, strict=True):
+                outputs[row] = text.strip()
+            progress(index / len(batches))
+        return outputs
+
+    def fit(self, inputs: Sequence[str], targets: Sequence[str], seed: int) -> None:
+        """One pass. The word vectors stay frozen, as they are half of a small model."""
+        model, progress = self._model.requires_grad_(True), progress_lines("training the inverse")
+        for vectors in (model.get_input_embeddings(), model.get_output_embeddings()):
+            vectors.requires_grad_(False)
+        optimiser = torch.optim.Adam([w for w in model.parameters() if w.requires_grad], fused=True)
+        batches = _batches(targets, _TRAINING_BATCH)
+        for step, index in enumerate(np.random.default_rng(seed).permutation(len(batches))):
+            wanted = self._encode([targets[row] for row in batches[index]])
+            labels = wanted["input_ids"].masked_fill(wanted["attention_mask"] == 0, -100)
+            given = self._encode([inputs[row] for row in batches[index]])
+            model(**given, labels=labels).loss.backward()
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / len(batches))
+            optimiser.step()
+            optimiser.zero_grad()
+            progress(step / len(batches))
+
+    def _encode(self, texts: list[str]) -> Any:
+        options = {"padding": True, "truncation": True, "max_length": _MOST_PIECES}
+        found = self._tokeniser(texts, return_tensors="pt", return_token_type_ids=False, **options)
+        return found.to(self._model.device)
+
+
+def _batches(texts: Sequence[str], size: int) -> list[list[int]]:
+    """Rows of like length."""
+    order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+    return [order[start : start + size] for start in range(0, len(order), size)]

@@ -1,0 +1,1 @@
+"""Style transfer with confounders (Shen, Barzilay and Jaakkola)."""
