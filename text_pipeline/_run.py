@@ -74,8 +74,10 @@ class Run:
     def transfer(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
     ) -> list[str]:
-        """One output for each input."""
-        raise NotImplementedError
+        """One output for each input. One that is returned unchanged gets a warning."""
+        rewrites = self.explain(sentences, to=to, domain=domain, strength=strength)
+        _say_notes(rewrites)
+        return [one.output for one in rewrites]
 
     def explain(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
@@ -103,14 +105,13 @@ class Run:
         return choose("style", name, self.styles)
 
 
-def outputs_with_warnings(rewrites: Sequence[Rewrite]) -> list[str]:
+def _say_notes(rewrites: Sequence[Rewrite]) -> None:
     """Each note is said once, with the lines that it concerns."""
     for note, edited in sorted({(one.note, bool(one.edits)) for one in rewrites if one.note}):
         lines = [str(number) for number, one in enumerate(rewrites, 1) if one.note == note]
         more = f" and {len(lines) - _LINES_NAMED:,} more" * (len(lines) > _LINES_NAMED)
         outcome = "" if edited else "unchanged, as "
         say(f"warning: line(s) {', '.join(lines[:_LINES_NAMED])}{more}: {outcome}{note}")
-    return [one.output for one in rewrites]
 
 
 def check_lines(lines: Sequence[str]) -> None:

@@ -20,7 +20,7 @@ from text_pipeline._edit.words import Word, find_words, split_sentences
 from text_pipeline._model.checkpoint import write_tensors
 from text_pipeline._model.run_folder import MODEL, RUN_FORMAT, WEIGHTS
 from text_pipeline._model.settings import check_strength
-from text_pipeline._run import Edit, Rewrite, Run, check_lines, outputs_with_warnings
+from text_pipeline._run import Edit, Rewrite, Run, check_lines
 from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import InputError
 from theory_checks._plumbing.files import write_json
@@ -57,13 +57,6 @@ class ConfounderRun(Run):
         if self.log[-1]["changed"] >= _LEAST_CHANGED:
             return []
         return ["M has learned to copy its input; train again with a higher --lambda-style"]
-
-    def transfer(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
-    ) -> list[str]:
-        """Each input with some words replaced. One that is returned unchanged gets a warning."""
-        rewrites = self.explain(sentences, to=to, domain=domain, strength=strength)
-        return outputs_with_warnings(rewrites)
 
     def explain(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0

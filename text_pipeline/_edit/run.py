@@ -16,7 +16,7 @@ from text_pipeline._edit.search import Search
 from text_pipeline._edit.words import keys_of
 from text_pipeline._model import run_folder
 from text_pipeline._model.settings import check_strength
-from text_pipeline._run import Rewrite, Run, check_lines, filled, outputs_with_warnings
+from text_pipeline._run import Rewrite, Run, check_lines, filled
 from theory_checks._plumbing.command import say
 
 _ANY_DOMAIN = ""  # the key of a style's fit to the exemplars of all its domains
@@ -30,13 +30,6 @@ class EditRun(Run):
         self._model, self.settings = storage.load_model(self.folder, self._stored, target)
         self._knobs = Knobs()
         self._fits: dict[str, dict[str, Style]] = {}
-
-    def transfer(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
-    ) -> list[str]:
-        """Each input with a few spans replaced. One that is returned unchanged gets a warning."""
-        rewrites = self.explain(sentences, to=to, domain=domain, strength=strength)
-        return outputs_with_warnings(rewrites)
 
     def explain(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
