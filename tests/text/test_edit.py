@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 import torch
 
+from identify._devices import one_thread
 from text_pipeline import EditSettings, Run, train
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import _WORDS
-from text_pipeline._edit import training
+from text_pipeline._edit import rewriting, training
 from text_pipeline._edit.backbone import Backbone
 from text_pipeline._edit.decoder import Gaps
 from theory_checks import InputError
@@ -60,6 +61,16 @@ def test_all_but_the_edits_comes_back_byte_for_byte(editor):
     assert line == output
 
 
+def test_two_searches_give_what_one_gives(editor, corpus, monkeypatch):
+    sources = sentences(corpus, 0, 12)
+    alone = editor.explain(sources, to="positive")
+    monkeypatch.setattr(rewriting, "_WORDS_FOR_TWO", 10)
+    with one_thread():
+        torch.set_num_threads(2)
+        assert editor.explain(sources, to="positive") == alone
+        assert torch.get_num_threads() == 2
+
+
 def test_the_command_explains_and_says_what_it_left(command, editor, tmp_path):
     lines = [
         "The soup was stale and bland.",
@@ -84,7 +95,7 @@ def test_bad_requests_are_refused(command, editor, trained, corpus, tmp_path):
         "negative, positive"
     )
     words = ("transfer", trained.folder, "--to", "positive", "--domain", "food", "--explain")
-    command("text_pipeline", *words).refused("only matte-edit")
+    command("text_pipeline", *words).refused("no spans to show")
     for lines, cause in (("one string", "a list"), (["a" * 20_001], "limit"), ([None], "not text")):
         with pytest.raises(InputError, match=cause):
             editor.transfer(lines, to="positive")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, chain
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class Backbone:
         require(self._tokeniser.mask_token, f"{name} is not a masked language model")
         self._output = self._model.get_output_embeddings()
         self.dim: int = self._output.weight.shape[1]
-        self.device = device
+        self.device, self._tokeniser_in_use = device, Lock()
         self._known = {GAP: [self._tokeniser.mask_token_id]}
         # Scoring every word piece at every position would double the cost of a pass.
         path = next(path for path, part in self._model.named_modules() if part is self._output)
@@ -75,7 +76,8 @@ class Backbone:
     def _pieces(self, keys: Keys) -> list[list[int]]:
         if new := [key for key in dict.fromkeys(keys) if key not in self._known]:
             texts = list(map(spaced, new))
-            found = self._tokeniser(texts, add_special_tokens=False, split_special_tokens=True)
+            with self._tokeniser_in_use:
+                found = self._tokeniser(texts, add_special_tokens=False, split_special_tokens=True)
             for key, pieces in zip(new, found["input_ids"], strict=True):
                 self._known[key] = pieces[:_PIECES_A_WORD] or [self._tokeniser.unk_token_id]
         return [self._known[key] for key in keys]

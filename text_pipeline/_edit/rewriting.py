@@ -1,7 +1,11 @@
 """Lines in, rewrites out: a line may hold several sentences, and only some need editing."""
 
 from collections.abc import Sequence
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, pairwise
+
+import numpy as np
+import torch
 
 from identify._progress import progress_lines
 from text_pipeline._edit.corpus import LONGEST
@@ -14,21 +18,27 @@ NO_EDIT = "no good edit was found"
 IN_STYLE = "it already reads as this style"
 SHORT = "the edit may not reach this style"
 
-_WORDS_AT_ONCE = 3000
+_WORDS_AT_ONCE, _WORDS_FOR_TWO = 3000, 1000
 
 
 def rewrite(search: Search, lines: Sequence[str], u: int | None) -> list[Rewrite]:
     rewrites: list[Rewrite] = []
-    group: list[tuple[str, list[list[Word]]]] = []
-    progress, size = progress_lines("transferring"), 0
-    for number, line in enumerate(lines, 1):
-        words = find_words(line)
-        group.append((line, split_sentences(words, LONGEST)))
-        size += len(words)
-        if size >= _WORDS_AT_ONCE or number == len(lines):
-            rewrites += _rewrite_group(search, group, u)
-            group, size = [], 0
-            progress(number / len(lines))
+    progress, threads = progress_lines("transferring"), torch.get_num_threads()
+    split = [(line, split_sentences(find_words(line), LONGEST)) for line in lines]
+    ends = np.cumsum([sum(map(len, sentences)) for _, sentences in split])
+    # Two searches use two cores better than one does, as each is partly plain Python.
+    workers = 2 if threads > 1 and ends[-1] > _WORDS_FOR_TWO else 1
+    count = workers * (1 + ends[-1] // (workers * _WORDS_AT_ONCE))
+    cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count).tolist()
+    groups = [split[start:end] for start, end in pairwise([0, *cuts, len(split)])]
+    torch.set_num_threads(threads // workers)
+    try:
+        with ThreadPoolExecutor(workers) as pool:
+            for found in pool.map(lambda group: _rewrite_group(search, group, u), groups):
+                rewrites += found
+                progress(len(rewrites) / len(lines))
+    finally:
+        torch.set_num_threads(threads)
     return rewrites
 
 
