@@ -3,14 +3,14 @@
 from itertools import product
 from statistics import mean
 
-import torch
 from joblib import Parallel, delayed
 
 from generators import Generator, GeneratorSettings
 from identify._devices import one_thread
 from identify.estimators import TrainingSettings
+from identify.estimators._models import Shape
 from identify.sweep import Experiment
-from identify.sweep._runs import run_stack
+from identify.sweep._runs import Setup, run_stack
 
 SEEDS = range(1000, 1003)
 SPARSITY_WEIGHTS, PARTIAL_WEIGHTS = (0.1, 1.0, 10.0), (0.01, 0.1, 1.0)
@@ -21,7 +21,8 @@ def row(sparsity: float, partial: float) -> str:
     families = GeneratorSettings(family="sine"), GeneratorSettings(family="tanh")
     with one_thread():
         generators = [Generator(family, seed=seed) for family in families for seed in SEEDS]
-        runs = run_stack("matte", generators, Experiment(training=training), torch.device("cpu"))
+        setup = Setup(Shape(32, 4, 2, 4), training, Experiment.samples, Experiment.test_samples)
+        runs = run_stack("matte", generators, setup, "cpu")
     cells = [f"{sparsity:g}", f"{partial:g}"]
     for score in ("r2_content", "r2_style"):
         found = [run["scores"].get(score, 0) for run in runs]

@@ -68,6 +68,14 @@ def sample_support(
     return uncertified
 
 
+def draw_style_columns(rows: int, count: int, size: int, rng: np.random.Generator) -> Bools:
+    """Least-used rows first, so that the columns are disjoint when there is room."""
+    style = np.zeros((rows, count), dtype=bool)
+    for column in style.T:
+        column[np.argsort(style.sum(axis=1) + rng.random(rows))[:size]] = True
+    return style
+
+
 def _draw(
     rows: int,
     content_rows: int,
@@ -79,10 +87,7 @@ def _draw(
     """One candidate, or None if it leaves a row without a parent or cannot fit its columns."""
     content_dim, style_dim = nested.shape
     matrix = np.zeros((rows, content_dim + style_dim), dtype=bool)
-    style = matrix[:, content_dim:]
-    for column in style.T:
-        # Least-used rows first, so that style columns are disjoint when there is room.
-        column[np.argsort(style.sum(axis=1) + rng.random(rows))[:style_rows]] = True
+    style = matrix[:, content_dim:] = draw_style_columns(rows, style_dim, style_rows, rng)
     for index, column in enumerate(matrix[:, :content_dim].T):
         forced = style[:, nested[index]].any(axis=1)
         barred = np.zeros(rows, dtype=bool)

@@ -11,8 +11,12 @@ from theory_checks._plumbing.errors import require
 DEVICES = ("auto", "cpu", "cuda")
 
 
-def choose_device(name: str) -> torch.device:
+def check_device_name(name: str) -> None:
     require(name in DEVICES, f"device must be one of {', '.join(DEVICES)}, not {name!r}")
+
+
+def choose_device(name: str) -> torch.device:
+    check_device_name(name)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     require(

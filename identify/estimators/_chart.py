@@ -23,9 +23,7 @@ class Coupling(nn.Module):
 
     def forward(self, z: Tensor, pullback: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """New coordinates, `pullback` differentiated by them instead of by z, and log|det|."""
-        fixed, moved = (z @ self.frame).split(self.halves, dim=2)
-        hidden = torch.tanh(self.hidden(fixed))
-        shift, log_scale = self.output(hidden).chunk(2, dim=2)
+        fixed, moved, hidden, shift, log_scale = self._parts(z)
         scale = log_scale.exp()
         scaled = moved * scale
 
@@ -41,10 +39,18 @@ class Coupling(nn.Module):
             log_scale.sum(dim=2),
         )
 
+    def transform(self, z: Tensor) -> Tensor:
+        fixed, moved, _, shift, log_scale = self._parts(z)
+        return torch.cat([fixed, moved * log_scale.exp() + shift], dim=2) @ self.frame.mT
+
     def inverse(self, z: Tensor) -> Tensor:
-        fixed, moved = (z @ self.frame).split(self.halves, dim=2)
-        shift, log_scale = self.output(torch.tanh(self.hidden(fixed))).chunk(2, dim=2)
+        fixed, moved, _, shift, log_scale = self._parts(z)
         return torch.cat([fixed, (moved - shift) * (-log_scale).exp()], dim=2) @ self.frame.mT
+
+    def _parts(self, z: Tensor) -> tuple[Tensor, ...]:
+        fixed, moved = (z @ self.frame).split(self.halves, dim=2)
+        hidden = torch.tanh(self.hidden(fixed))
+        return fixed, moved, hidden, *self.output(hidden).chunk(2, dim=2)
 
 
 class Chart(nn.Module):
@@ -69,6 +75,14 @@ class Chart(nn.Module):
             z, pullback, change = coupling(z, pullback)
             log_det = log_det + change
         return z @ self.last, times(pullback, invert(self.last).mT), log_det
+
+    def transform(self, z: Tensor) -> Tensor:
+        """ẑ alone, which is far cheaper."""
+        z = (z - self.centre) @ self.first
+        for coupling in self.couplings:
+            assert isinstance(coupling, Coupling)
+            z = coupling.transform(z)
+        return z @ self.last
 
     def inverse(self, z: Tensor) -> Tensor:
         z = z @ invert(self.last)

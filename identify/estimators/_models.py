@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from identify.estimators._chart import Chart
+from identify.estimators._ica import DomainGaussian
 from identify.estimators._networks import VectorDecoder, VectorEncoder
 from identify.estimators._settings import TrainingSettings, matte_settings
 from identify.matte._model import Matte
@@ -34,7 +35,7 @@ class RefinedMatte(VectorMatte):
         self.chart = Chart(stack, settings.latent_dim)
 
     def encode(self, batch: Tensor) -> tuple[Tensor, Tensor]:
-        return self._split(self.chart(self.encoder(batch)[0])[0])
+        return self._split(self.chart.transform(self.encoder(batch)[0]))
 
     def decoder_input(self, c: Tensor, s: Tensor) -> Tensor:
         return self.chart.inverse(torch.cat([c, s], dim=-1))
@@ -50,7 +51,10 @@ def build_model(name: str, shape: Shape, training: TrainingSettings, stack: Stac
         VectorEncoder(stack, *sizes),
         VectorDecoder(stack, *sizes, training.decoder_noise),
     )
-    return VectorMatte(encoder, decoder, settings, stack)
+    model = VectorMatte(encoder, decoder, settings, stack)
+    if name == "ivae":
+        model.prior = DomainGaussian(len(stack), settings)
+    return model
 
 
 def refinable(

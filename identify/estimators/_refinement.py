@@ -62,15 +62,18 @@ def refine(
         for parameter, before in zip(chart.parameters(), linear, strict=True):
             parameter.copy_(torch.where(improved[:, None, None], parameter, before))
         order = style_last(_cost(chart, *check)[1], style_dim)
-        last = chart.last / chart(z)[0].std(dim=1, keepdim=True)
+        last = chart.last / chart.transform(z).std(dim=1, keepdim=True)
         chart.last.copy_(last.take_along_dim(order[:, None], dim=2))
 
 
-def style_last(energy: Tensor, style_dim: int) -> Tensor:
-    """Column order [models, d_z] with the style columns last: Eq. 3, and Eq. 4 on a tie.
+def column_energy(jacobian: Tensor) -> Tensor:
+    """The mean share of each column's squared length that lies in each row: [models, d_z, d_x]."""
+    squares = jacobian.square()
+    return (squares / squares.sum(dim=3, keepdim=True)).mean(dim=1)
 
-    `energy` [models, d_z, d_x] is the share of each column's squared length in each row.
-    """
+
+def style_last(energy: Tensor, style_dim: int) -> Tensor:
+    """Column order [models, d_z] with the style columns last: Eq. 3, and Eq. 4 on a tie."""
     support = energy / (energy + _SUPPORT_FLOOR**2)
     sizes = support.sum(dim=2)
     overlaps = support @ support.mT
@@ -99,8 +102,7 @@ def _cost(chart: Chart, z: Tensor, jacobian: Tensor) -> tuple[Tensor, Tensor]:
     """
     _, pullback, log_det = chart(z)
     columns = pullback.mT @ jacobian
-    squares = columns.square()
-    energy = (squares / squares.sum(dim=3, keepdim=True)).mean(dim=1)
+    energy = column_energy(columns)
     spread = (columns.abs().sum(dim=3).log().sum(dim=2) + log_det).mean(dim=1)
     return spread + _FLOW_COUNT_WEIGHT * _count(energy, _FLOW_FLOOR), energy
 

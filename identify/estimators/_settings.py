@@ -7,7 +7,7 @@ from identify.matte._settings import MatteSettings
 from theory_checks._plumbing.errors import require
 from theory_checks._plumbing.options import option, validate_options
 
-ESTIMATORS = ("vae", "beta-vae", "indep", "causal-dep", "matte", "matte-refined")
+ESTIMATORS = ("vae", "beta-vae", "indep", "causal-dep", "matte", "matte-refined", "ivae", "fastica")
 MIN_SAMPLES = 100
 
 
@@ -43,6 +43,8 @@ def matte_settings(
 ) -> MatteSettings:
     recipes: dict[str, dict[str, Any]] = {
         "vae": {"prior": "standard"},
+        "ivae": {"prior": "standard"},  # replaced by its own
+        "fastica": {"prior": "standard"},
         "beta-vae": {
             "prior": "standard",
             "beta_content": training.beta,

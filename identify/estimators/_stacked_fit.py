@@ -11,6 +11,7 @@ from torch import Tensor
 from identify._devices import one_thread
 from identify._progress import Progress, part_of
 from identify.estimators._fitted import FittedModel, Units
+from identify.estimators._ica import fit_fastica, put_style_last
 from identify.estimators._models import RefinedMatte, Shape, VectorMatte, build_model, refinable
 from identify.estimators._refinement import refine
 from identify.estimators._settings import TrainingSettings
@@ -72,7 +73,12 @@ def train_model(
     stack = Stack(seeds)
     if name != "matte-refined":
         model = build_model(name, shape, training, stack).to(x.device)
-        _fit_loss(model, x, u, stack, training, training.steps, progress)
+        if name == "fastica":
+            fit_fastica(model.encoder, model.decoder, x, seeds)
+        else:
+            _fit_loss(model, x, u, stack, training, training.steps, progress)
+        if name in ("ivae", "fastica"):
+            put_style_last(model.encoder, model.decoder, model.prior, x, shape.style_dim)
         return model
     vae = _best_start(x, u, stack, shape, training, part_of(progress, 0, 0.15))
     _fit_loss(vae, x, u, stack, training, training.steps, part_of(progress, 0.15, 0.5))

@@ -56,7 +56,7 @@ def _draw_scores(axes: Axes, results: Results, levels: Sequence[Level], score: s
         colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
         axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
         axes.vlines(x, low, high, color=colour, alpha=0.6, linewidth=1)
-        axes.plot(x, middle, color=colour, marker=marker, markersize=5, label=_plain(name))
+        axes.plot(x, middle, color=colour, marker=marker, markersize=5, label=plain(name))
     marks = [(lvl.number + 0.2, v) for lvl in levels for v in values(rivals(results, lvl), score)]
     if marks:
         axes.plot(*zip(*marks, strict=True), "kx", label="rival: same x, no greater cost")
@@ -92,11 +92,11 @@ def support_figure(results: Results, levels: Sequence[Level]) -> Figure:
     middles = (settings.content_dim - 1) / 2, settings.content_dim + (settings.style_dim - 1) / 2
     grid[0, 0].set_yticks(middles, ["c", "s"])
     for axes, title in zip(grid[0], ["true support", *results.estimators], strict=True):
-        axes.set_title(_plain(title), fontsize=11)
+        axes.set_title(plain(title), fontsize=11)
     figure.supxlabel("observed dimension", fontsize=10)
     return figure
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """Matplotlib would read text between dollar signs as a formula."""
     return name.replace("$", r"\$")

@@ -3,6 +3,7 @@
 import base64
 import json
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from identify._run_folder import DESCRIPTION
 from identify.estimators._settings import TrainingSettings
 from identify.sweep import _words
+from identify.sweep._experiment import Experiment
 from identify.sweep._figures import levels_by_assumption, score_figure, support_figure
 from identify.sweep._results import SUMMARY_SCORES, Results, as_csv, records, rivals, spread
 from theory_checks._plumbing.files import atomic_write, read_json, write_text
@@ -23,33 +25,43 @@ _REPORT_SCORES = SUMMARY_SCORES | {
 
 def write_outputs(results: Results) -> None:
     folder, groups = results.folder, levels_by_assumption(results)
-    write_text(folder / "results.csv", as_csv(results))
+    write_text(folder / "results.csv", as_csv(results.rows))
+    write_page(
+        folder,
+        "report.html",
+        results=results,
+        groups=groups,
+        scores=_REPORT_SCORES,
+        short_training=is_short(results.experiment),
+        score_figure=save_figure(score_figure(results), folder / "scores"),
+        support_figures={
+            name: save_figure(support_figure(results, levels), folder / f"supports-{name}")
+            for name, levels in groups.items()
+        },
+        words=_words,
+        records=records,
+        rivals=rivals,
+        spread=spread,
+    )
+
+
+def is_short(experiment: Experiment) -> bool:
+    return experiment.training.steps < TrainingSettings().steps / 2
+
+
+def write_page(folder: Path, template: str, **values: Any) -> None:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    page = templates.get_template("report.html").render(
-        results=results,
-        groups=groups,
-        scores=_REPORT_SCORES,
-        short_training=results.experiment.training.steps < TrainingSettings().steps / 2,
-        score_figure=_save(score_figure(results), folder / "scores"),
-        support_figures={
-            name: _save(support_figure(results, levels), folder / f"supports-{name}")
-            for name, levels in groups.items()
-        },
-        description=json.dumps(read_json(folder / DESCRIPTION), indent=1),
-        words=_words,
-        records=records,
-        rivals=rivals,
-        spread=spread,
-    )
+    description = json.dumps(read_json(folder / DESCRIPTION), indent=1)
+    page = templates.get_template(template).render(description=description, **values)
     write_text(folder / "report.html", page)
 
 
-def _save(figure: Figure, stem: Path) -> str:
+def save_figure(figure: Figure, stem: Path) -> str:
     """Write the PNG and the PDF; return the PNG as a data address."""
     for suffix in ("png", "pdf"):
         with atomic_write(stem.with_suffix(f".{suffix}")) as file:

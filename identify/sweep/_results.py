@@ -35,7 +35,8 @@ class Results:
     @property
     def rows(self) -> list[dict[str, Any]]:
         return [
-            _row(level, name, run, theory)
+            {"violate": level.violate, "level": level.number, "degree": level.degree}
+            | run_row(name, run, theory)
             for level in self.experiment.levels
             for name in self.estimators
             for run, theory in zip(records(self, level, name), records(self, level), strict=True)
@@ -53,9 +54,13 @@ class Results:
                 table.append(
                     [*place, name, *(spread(runs, s) for s in SUMMARY_SCORES), flags(runs)]
                 )
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)
-        return "\n".join([*lines, f"median [lowest, highest] over {len(self.seeds)} seed(s)"])
+        return aligned(table, len(self.seeds))
+
+
+def aligned(table: list[list[str]], seeds: int) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)
+    return "\n".join([*lines, f"median [lowest, highest] over {seeds} seed(s)"])
 
 
 def records(results: Results, level: Level, estimator: str | None = None) -> list[Record]:
@@ -84,22 +89,19 @@ def flags(runs: Sequence[Record]) -> str:
     return ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
 
 
-def as_csv(results: Results) -> str:
-    rows, text = results.rows, io.StringIO()
+def as_csv(rows: list[dict[str, Any]]) -> str:
+    text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
 
 
-def _row(level: Level, name: str, run: Record, theory: Record) -> dict[str, Any]:
+def run_row(name: str, run: Record, theory: Record) -> dict[str, Any]:
     rival = theory["rival"] if theory["rival"] and theory["rival"]["verification"]["holds"] else {}
     scores = {score: run["scores"].get(score) for score in SCORES}
     scores |= {f"rival_{s}": rival.get("scores", {}).get(s) for s in ("r2_content", "r2_style")}
     return {
-        "violate": level.violate,
-        "level": level.number,
-        "degree": level.degree,
         "estimator": name,
         "seed": run["seed"],
         "assumptions_hold": theory["assumptions_hold"],

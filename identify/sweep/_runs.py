@@ -1,70 +1,78 @@
 """Train estimators on generators' data, and score them on held-out samples."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from generators._dataset import Dataset
 from generators._generator import Generator
+from identify._devices import choose_device
 from identify._progress import progress_lines
 from identify._run_folder import versions
 from identify.estimators._models import Shape
 from identify.estimators._protocol import Encodes, Estimator, Latents
+from identify.estimators._settings import TrainingSettings
 from identify.estimators._stacked_fit import Problem, fit_stack
 from identify.score import _decoder
 from identify.score._latents import score_latents
-from identify.sweep._experiment import Experiment
 from identify.sweep._store import Record
 
 _JACOBIAN_POINTS = 500
 
 
-def held_out(generator: Generator, experiment: Experiment) -> Dataset:
-    return generator.sample(experiment.test_samples, stream=1)
+class Setup(NamedTuple):
+    """What an estimator is told, and the samples that train and score it."""
+
+    shape: Shape
+    training: TrainingSettings
+    samples: int
+    test_samples: int
+
+
+def held_out(generator: Generator, setup: Setup) -> Dataset:
+    return generator.sample(setup.test_samples, stream=1)
 
 
 def run_stack(
-    name: str, generators: Sequence[Generator], experiment: Experiment, device: torch.device
+    name: str, generators: Sequence[Generator], setup: Setup, device: str
 ) -> list[Record]:
     """One built-in estimator on each generator, trained as one stack."""
-    settings = experiment.generator
-    shape = Shape(settings.observed_dim, settings.content_dim, settings.style_dim, settings.domains)
-    problems = (_problem(generator, experiment) for generator in generators)
+    target = choose_device(device)
+    problems = (_problem(generator, setup) for generator in generators)
     progress = progress_lines(f"training {name}, {len(generators)} at once")
-    models = fit_stack(name, problems, shape, experiment.training, device, progress)
+    models = fit_stack(name, problems, setup.shape, setup.training, target, progress)
     return [
-        _score(model, generator, experiment) | {"device": device.type, "versions": versions()}
+        _score(model, generator, setup) | {"device": target.type, "versions": versions()}
         for model, generator in zip(models, generators, strict=True)
     ]
 
 
-def run_own(estimator: Estimator, generator: Generator, experiment: Experiment) -> Record:
+def run_own(estimator: Estimator, generator: Generator, setup: Setup) -> Record:
     """A user's estimator. Its exception flags this run and spares the others."""
-    problem, settings = _problem(generator, experiment), experiment.generator
+    problem = _problem(generator, setup)
     try:
         model = estimator.fit(
             problem.x,
             problem.u,
-            content_dim=settings.content_dim,
-            style_dim=settings.style_dim,
+            content_dim=setup.shape.content_dim,
+            style_dim=setup.shape.style_dim,
             seed=problem.seed,
         )
-        record = _score(model, generator, experiment)
+        record = _score(model, generator, setup)
     except Exception as error:
         note = " ".join(f"{type(error).__name__}: {error}".split())[:300]
         record = {"status": "failed", "note": note, "scores": {}}
     return record | {"versions": versions()}
 
 
-def _problem(generator: Generator, experiment: Experiment) -> Problem:
-    data = generator.sample(experiment.samples)
+def _problem(generator: Generator, setup: Setup) -> Problem:
+    data = generator.sample(setup.samples)
     return Problem(data.x, data.u, generator.seed)
 
 
-def _score(model: Encodes, generator: Generator, experiment: Experiment) -> Record:
-    data = held_out(generator, experiment)
+def _score(model: Encodes, generator: Generator, setup: Setup) -> Record:
+    data = held_out(generator, setup)
     diverged = {"status": "diverged", "note": "NaN or infinity in the model's output", "scores": {}}
     # Copies, since an estimator that edits its input would otherwise edit the truth.
     latents = model.encode(data.x.copy(), data.u.copy())
@@ -73,7 +81,7 @@ def _score(model: Encodes, generator: Generator, experiment: Experiment) -> Reco
     scores = score_latents(data.c, data.s, latents.c, latents.s)
     scores |= _decoder_scores(model, latents, generator, data)
     record: Record = {"status": "ok", "note": "", "scores": scores}
-    if hasattr(model, "jacobian"):
+    if hasattr(model, "jacobian") and setup.shape.content_dim == generator.settings.content_dim:
         jacobians = model.jacobian(latents.c[:_JACOBIAN_POINTS], latents.s[:_JACOBIAN_POINTS])
         if not np.isfinite(jacobians).all():
             return diverged
@@ -81,7 +89,7 @@ def _score(model: Encodes, generator: Generator, experiment: Experiment) -> Reco
         scores["support_f1"], record["influence"] = f1, influence.round(3).tolist()
     if not np.isfinite(list(scores.values())).all():
         return diverged
-    noise_share = 1 - 1 / (1 + experiment.generator.noise**2)
+    noise_share = 1 - 1 / (1 + generator.settings.noise**2)
     if scores.get("reconstruction_error", 0) > noise_share + _decoder.POOR_FIT:
         record |= {"status": "poor_fit", "note": "x is not reconstructed"}
     return record

@@ -4,8 +4,7 @@ import numpy as np
 
 from generators._generator import Generator
 from identify.score._latents import score_latents
-from identify.sweep._experiment import Experiment
-from identify.sweep._runs import held_out
+from identify.sweep._runs import Setup, held_out
 from identify.sweep._store import Record
 from theory_checks._genericity import check_generic, check_interaction_generic
 from theory_checks._rival import find_rival
@@ -15,8 +14,8 @@ from theory_checks._verdict import assess
 _POINTS = 64
 
 
-def theory_record(generator: Generator, experiment: Experiment) -> Record:
-    data, support = held_out(generator, experiment), generator.support
+def theory_record(generator: Generator, setup: Setup) -> Record:
+    data, support = held_out(generator, setup), generator.support
     points = np.hstack([data.c, data.s])[:_POINTS]
     verdict = assess(support)
     content, style = _certificates(generator, verdict.checks, points)

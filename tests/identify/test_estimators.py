@@ -6,10 +6,12 @@ import torch
 
 from generators import Generator, GeneratorSettings
 from identify.estimators import ESTIMATORS, TrainingSettings
-from identify.estimators._models import Shape
+from identify.estimators._ica import put_style_last
+from identify.estimators._models import Shape, build_model
 from identify.estimators._refinement import style_last
 from identify.estimators._stacked_fit import Problem, fit_stack, train_model
 from identify.fit import fit
+from identify.matte import Stack
 from identify.score import score_latents
 
 SHAPE = Shape(observed_dim=10, content_dim=2, style_dim=1, domains=2)
@@ -43,7 +45,7 @@ def test_every_estimator_and_seed_gives_its_own_result():
     assert len({result.tobytes() for result in results}) == len(results)
 
 
-@pytest.mark.parametrize("name", ["beta-vae", "matte", "matte-refined"])
+@pytest.mark.parametrize("name", ["beta-vae", "matte", "matte-refined", "ivae"])
 def test_training_stays_on_its_device(name):
     x, u = torch.empty(2, 300, 10, device="meta"), torch.zeros(2, 300, device="meta").long()
     training = TrainingSettings(steps=2, refine_steps=1, starts=1, restarts=1)
@@ -80,3 +82,35 @@ def test_refinement_recovers_what_a_vae_entangles():
     assert scores["vae"]["r2_style"] < 0.8
     assert min(scores["matte-refined"]["r2_content"], scores["matte-refined"]["r2_style"]) > 0.95
     assert abs(np.corrcoef(found.s_exogenous[:, 0], test.s_exogenous[:, 0])[0, 1]) > 0.95
+
+
+def test_fastica_calls_its_sparsest_source_style():
+    rng = np.random.default_rng(0)
+    z, mixing = rng.laplace(size=(4000, 3)), rng.normal(size=(3, 10))
+    mixing[0, 2:] = 0
+    x, u = z @ mixing, np.zeros(4000, dtype=int)
+    for model in fit_stack("fastica", [Problem(x, u, s) for s in range(4)], SHAPE, BRIEF, CPU):
+        found = model.encode(x, u)
+        assert abs(np.corrcoef(found.s[:, 0], z[:, 0])[0, 1]) > 0.99
+        np.testing.assert_allclose(model.decode(found.c, found.s), x, atol=1e-3)
+
+
+@torch.no_grad()
+def test_ivae_has_a_gaussian_for_each_domain_which_the_split_keeps():
+    torch.manual_seed(0)
+    model = build_model("ivae", SHAPE, BRIEF, Stack([0]))
+    prior, x, u = model.prior, torch.randn(1, 50, 10), torch.randint(2, (1, 50))
+    for parameter in prior.parameters():
+        parameter.normal_()
+    model.decoder.network.hidden[0].weight[0, 0] = model.decoder.network.skip[0, 0, 1:] = 0
+    c, s = model.encode(x)
+    gaussian = torch.distributions.Normal(prior.mean[0, u], prior.log_std[0, u].exp())
+    density = gaussian.log_prob(torch.cat([c, s], dim=2)).sum(dim=2)
+    decoded = model.decoder(model.decoder_input(c, s))
+
+    put_style_last(model.encoder, model.decoder, prior, x, style_dim=1)
+    new_c, new_s = model.encode(x)
+    torch.testing.assert_close(new_s, c[..., :1])
+    torch.testing.assert_close(sum(prior.log_density(new_c, new_s, u)), density)
+    z = model.intervene(new_c, u, model.exogenous_style(new_c, new_s, u))
+    torch.testing.assert_close(model.decoder(z), decoded)

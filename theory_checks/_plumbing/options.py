@@ -27,6 +27,7 @@ def validate_options(settings: Any) -> None:
         if choices:
             require(value in choices, f"{name} must be one of {', '.join(choices)}, not {value!r}")
         elif kind in (int, float):
+            require(not isinstance(value, str), f"{name} must be a number, not {value!r:.40}")
             require(math.isfinite(value), f"{name} must be a finite number, not {value}")
             require(kind is float or value == int(value), f"{name} must be whole, not {value}")
             # One spelling of each number, so that equal settings are stored alike.

@@ -1,0 +1,65 @@
+"""Supports placed by two numbers: how far they meet Assumption 1-iii, and Assumption 2."""
+
+import numpy as np
+from scipy.optimize import LinearConstraint, milp
+
+from generators._settings import GeneratorSettings, Violation
+from generators._supports import column_sizes, draw_style_columns
+from theory_checks._matching import structural_rank
+from theory_checks._plumbing.errors import InputError, require
+from theory_checks._support import Support
+from theory_checks._types import Bools
+
+_ATTEMPTS = 100
+
+
+def shaped_support(
+    settings: GeneratorSettings, margin: int, overlap: float, rng: np.random.Generator
+) -> Support:
+    """Content columns have `margin` more rows than style columns; the two sizes keep their sum.
+
+    Each style column has one content column with which it shares `overlap` of the smaller one's
+    rows, rounded down, and no pair shares more. So 1-iii holds if the margin is positive, and
+    Assumption 2 if the overlap is below 1.
+    """
+    style_rows = (sum(column_sizes(settings, Violation())) - margin) // 2
+    content_rows, rows = style_rows + margin, settings.observed_dim
+    smaller = min(content_rows, style_rows)
+    require(
+        smaller >= 1 and max(content_rows, style_rows) <= rows,
+        f"a margin of {margin} needs columns of {content_rows} and {style_rows} rows, of {rows}",
+    )
+    shared = int(overlap * smaller + 1e-9)
+    paired = np.arange(settings.style_dim) % settings.content_dim
+    for attempt in range(_ATTEMPTS):
+        # Style columns are disjoint if that can be done, and else overlap more and more.
+        room = rows - (rows - style_rows) * (attempt // 4) // (_ATTEMPTS // 4)
+        matrix = np.zeros((rows, settings.latent_dim), dtype=bool)
+        style = draw_style_columns(room, settings.style_dim, style_rows, rng)
+        matrix[rng.permutation(rows)[:room], settings.content_dim :] = style
+        found = _fill_content(matrix, content_rows, shared, paired, rng)
+        if found and matrix.any(axis=1).all() and structural_rank(matrix) == settings.latent_dim:
+            return Support(matrix, settings.content_dim)
+    raise InputError(
+        f"found no support with a margin of {margin} and an overlap of {overlap:g} in {rows} "
+        "observed dimensions"
+    )
+
+
+def _fill_content(
+    matrix: Bools, size: int, shared: int, paired: np.ndarray, rng: np.random.Generator
+) -> bool:
+    """Random content columns within the bounds, each with its share of the parentless rows."""
+    content_dim = matrix.shape[1] - len(paired)
+    counted = np.vstack([np.ones(len(matrix)), matrix[:, content_dim:].T])
+    for index in range(content_dim):
+        orphans = rng.permutation(np.flatnonzero(~matrix.any(axis=1)))
+        priority = rng.random(len(matrix))
+        priority[orphans[: -(-len(orphans) // (content_dim - index))]] += 2
+        low, high = [size, *(shared * (paired == index))], [size, *[shared] * len(paired)]
+        bounds = LinearConstraint(counted, low, high)
+        best = milp(-priority, constraints=bounds, integrality=1, bounds=(0, 1))
+        if not best.success:
+            return False
+        matrix[:, index] = best.x > 0.5
+    return True

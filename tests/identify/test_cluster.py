@@ -1,0 +1,73 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from identify.sweep import Grid, run_grid
+
+distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+FIXED = {"samples": 300, "test_samples": 150, "content_dim": 2, "style_dim": 1, "observed_dim": 16}
+GRID = Grid(vary={"steps": [150, 160, 170]}, fixed=FIXED, estimators=["vae", "indep"], seeds=[0])
+
+
+def until(condition):
+    deadline = time.monotonic() + 180
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """Each process starts in an empty folder of its own."""
+    started = []
+
+    def start(*words):
+        (folder := tmp_path / f"machine{len(started)}").mkdir()
+        command = [sys.executable, "-m", "dask", *map(str, words), *LOOPBACK]
+        started.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_a_killed_worker_costs_no_run(dask, tmp_path, monkeypatch):
+    file = tmp_path / "scheduler.json"
+    dask("scheduler", "--port", 0, "--scheduler-file", file)
+    address = json.loads(until(lambda: file.exists() and file.read_text()))["address"]
+    doomed, _ = (dask("worker", address, "--no-nanny", "--nthreads", 1) for _ in range(2))
+    local = run_grid(GRID, out=tmp_path / "local", workers=1, device="cpu")
+
+    monkeypatch.chdir(tmp_path)
+    with distributed.Client(address) as client, ThreadPoolExecutor(1) as background:
+        client.wait_for_workers(2, timeout=180)
+        sweep = background.submit(run_grid, GRID, out="remote", scheduler=address, device="cpu")
+        until(lambda: list(tmp_path.glob("remote/records/*.json")))
+        until(lambda: all(client.processing().values()))
+        doomed.kill()
+        assert not sweep.done()
+        assert sweep.result().rows == local.rows and len(local.rows) == 6
+        assert len(client.nthreads()) == 1
+    assert not list(tmp_path.glob("machine*/remote"))
+
+
+def test_a_silent_address_is_refused(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("identify.sweep._cluster._SECONDS_TO_CONNECT", 0.5)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
+        outcome = command("identify.sweep", "--scheduler", address, "--out", tmp_path / "out")
+    outcome.refused("no Dask scheduler answers")
+    assert not (tmp_path / "out").exists()
