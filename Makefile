@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: sweep test lint
+.PHONY: sweep test lint gpu-check
 
 sweep: .venv/core
 	$(BIN)/python -m identify.sweep --violate iii
@@ -14,6 +14,11 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+gpu-check: .venv/dev
+	$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "error: PyTorch finds no CUDA GPU here")'
+	$(BIN)/python -m pytest -m gpu
+	$(BIN)/python benchmarks/throughput.py --device cuda
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -22,5 +27,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install -c constraints.txt -e '.[dev,text]'
+	$(BIN)/python -m pip install -c constraints.txt -e '.[cluster,dev,text]'
 	touch $@

@@ -4,7 +4,9 @@ import sys
 from argparse import RawDescriptionHelpFormatter
 
 from text_pipeline._commands import confounders, data, models, scores
+from text_pipeline._commands.arguments import under_torchrun
 from theory_checks._plumbing.command import Parser, run_command
+from theory_checks._plumbing.errors import require
 
 _COMMANDS = {
     "fetch": data.fetch,
@@ -24,6 +26,10 @@ def main() -> None:
     parser.formatter_class = RawDescriptionHelpFormatter
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="each has --help")
     name = parser.parse_args(sys.argv[1:2]).command
+    require(
+        name not in ("confounders", "experiment") or not under_torchrun(),
+        f"{name} runs in one process; start it without torchrun",
+    )
     _COMMANDS[name](Parser(f"text_pipeline {name}", _COMMANDS[name].__doc__), sys.argv[2:])
 
 

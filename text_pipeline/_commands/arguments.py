@@ -1,5 +1,6 @@
 """The flags that several commands share."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -9,6 +10,10 @@ from text_pipeline._model.settings import PRESETS, TextSettings
 from text_pipeline._scoring.settings import Judges
 from theory_checks._plumbing.errors import require
 from theory_checks._plumbing.options import add_options, given_options
+
+
+def under_torchrun() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
 
 
 def add_device(parser: ArgumentParser) -> None:

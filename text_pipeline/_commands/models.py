@@ -40,18 +40,21 @@ def train(parser: Parser, words: list[str]) -> None:
     tiny = vars(arguments).get("preset") == "tiny"
     require(arguments.data or tiny, "give --data, or try --preset tiny")
 
+    from text_pipeline._torchrun import train_together
     from text_pipeline._train import train
 
     with tempfile.TemporaryDirectory() as built_in:
         if not arguments.data:
             write_tiny_corpus(Path(built_in))
-        run = train(
+        run = (train_together if shared.under_torchrun() else train)(
             arguments.data or built_in,
             arguments.out,
             settings,
             text_column=arguments.text_column,
             device=arguments.device,
         )
+    if run is None:  # torchrun's first process reports
+        return
     print(f"run: {run.folder}")
     print(f"domains: {', '.join(run.domains)}")
     print(f"styles: {', '.join(run.styles) or 'none yet; add one with the style command'}")

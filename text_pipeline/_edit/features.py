@@ -1,6 +1,6 @@
 """What the frozen backbone makes of the corpus. It is read once, in parts that a restart keeps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -50,14 +50,10 @@ def with_gaps(keys: Sequence[str], spans: Sequence[Span]) -> list[str]:
     return replaced(keys, spans, [(GAP,)] * len(spans))
 
 
-def read_features(
-    corpus: EditCorpus,
-    lexicon: Lexicon,
-    phrases: Phrases,
-    backbone: Backbone,
-    views: int,
-    folder: Path,
-) -> Features:
+def reading_jobs(
+    corpus: EditCorpus, phrases: Phrases, backbone: Backbone, views: int, folder: Path
+) -> list[Callable[[], Tensors]]:
+    """The parts of the sample, and then those of each view. None depends on another."""
     sample = [corpus.sentences[row] for row in corpus.sample]
     parts = range(-(-len(sample) // _PART))
 
@@ -76,11 +72,28 @@ def read_features(
     jobs = {f"sentences-{part:04}": partial(read_whole, part) for part in parts}
     for view in range(views):
         jobs |= {f"gaps-{view}-{part:04}": partial(read_view, view, part) for part in parts}
-    progress, read = progress_lines("reading the corpus with the backbone"), []
-    for name, job in jobs.items():
-        read.append(kept(folder / f"{name}.safetensors", job))
-        progress(len(read) / len(jobs))
-    whole, viewed = read[: len(parts)], read[len(parts) :]
+    return [partial(kept, folder / f"{name}.safetensors", job) for name, job in jobs.items()]
+
+
+def read_all(jobs: Sequence[Callable[[], Tensors]]) -> Iterator[Tensors]:
+    progress = progress_lines("reading the corpus with the backbone")
+    for number, job in enumerate(jobs, 1):
+        yield job()
+        progress(number / len(jobs))
+
+
+def read_features(
+    corpus: EditCorpus,
+    lexicon: Lexicon,
+    phrases: Phrases,
+    backbone: Backbone,
+    views: int,
+    folder: Path,
+) -> Features:
+    sample = [corpus.sentences[row] for row in corpus.sample]
+    read = list(read_all(reading_jobs(corpus, phrases, backbone, views, folder)))
+    parts = len(read) // (1 + views)
+    whole, viewed = read[:parts], read[parts:]
 
     by_view: dict[tuple[int, int], list[Span]] = {}
     for number, part in enumerate(viewed):

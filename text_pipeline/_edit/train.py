@@ -1,6 +1,7 @@
 """The stages of training matte-edit. Each keeps its work, so the same call resumes."""
 
 import shutil
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -14,10 +15,10 @@ from text_pipeline._data.exemplars import sentiment_exemplars
 from text_pipeline._edit import storage
 from text_pipeline._edit.backbone import Backbone, copy_backbone
 from text_pipeline._edit.corpus import EditCorpus
-from text_pipeline._edit.features import read_features
+from text_pipeline._edit.features import read_all, read_features, reading_jobs
 from text_pipeline._edit.model import EditModel, Pool
 from text_pipeline._edit.network import EditMatte
-from text_pipeline._edit.ngrams import Lexicon
+from text_pipeline._edit.ngrams import Lexicon, Numbered
 from text_pipeline._edit.phrases import Phrases
 from text_pipeline._edit.proofreader import train_proofreader
 from text_pipeline._edit.run import EditRun
@@ -25,6 +26,7 @@ from text_pipeline._edit.settings import EDIT_MODEL, EditSettings
 from text_pipeline._edit.training import train_decoder, view_latents
 from text_pipeline._edit.usage import Usage
 from text_pipeline._model.run_folder import CHECKPOINT, FEATURES, MODEL
+from text_pipeline._model.team import Team
 from theory_checks._plumbing.errors import require
 
 _CALIBRATION_GAPS = 3000
@@ -40,12 +42,8 @@ def train_edit(
     shared_features: Path | None = None,
 ) -> EditRun:
     """Runs that differ only after the backbone's reading may keep it in `shared_features`."""
-    identity = {"command": "text train", "model": EDIT_MODEL, **asdict(settings)}
-    # Before the folder is claimed, so that a misspelt name does not spoil it.
-    backbone = None if (folder / DESCRIPTION).exists() else Backbone(settings.backbone, device)
-    claim_folder(folder, identity | {"data": corpus.digest()}, storage.OUTPUTS)
+    backbone = _claim(corpus, folder, settings, device)
     if not (folder / MODEL).exists():
-        copy_backbone(settings.backbone, folder / storage.BACKBONE)
         backbone = backbone or Backbone(str(folder / storage.BACKBONE), device)
         _train(corpus, backbone, folder, shared_features or folder / FEATURES, settings)
     (folder / CHECKPOINT).unlink(missing_ok=True)
@@ -55,16 +53,45 @@ def train_edit(
     return run
 
 
-def _train(
-    corpus: EditCorpus, backbone: Backbone, folder: Path, kept: Path, settings: EditSettings
+def read_together(
+    corpus: EditCorpus, folder: Path, settings: EditSettings, device: torch.device, team: Team
 ) -> None:
-    lexicon, device = Lexicon.of(corpus.sentences), backbone.device
-    text = lexicon.number(corpus.sentences)
-    phrases, sample = Phrases(lexicon, text), [corpus.sentences[row] for row in corpus.sample]
+    """Share out the backbone's reading, which is most of the work, for `train_edit` to find."""
+    team.claim(folder, lambda: bool(_claim(corpus, folder, settings, device)))
+    if not (folder / MODEL).exists():
+        backbone, phrases = Backbone(str(folder / storage.BACKBONE), device), _words(corpus)[2]
+        jobs = reading_jobs(corpus, phrases, backbone, settings.views, folder / FEATURES)
+        deque(read_all(jobs[team.rank :: team.size]), maxlen=0)
+    team.sum(torch.zeros(1))  # waits for all
+
+
+def _claim(
+    corpus: EditCorpus, folder: Path, settings: EditSettings, device: torch.device
+) -> Backbone | None:
+    """A new run's backbone is loaded first, so that a misspelt name does not spoil the folder."""
+    backbone = None if (folder / DESCRIPTION).exists() else Backbone(settings.backbone, device)
+    identity = {"command": "text train", "model": EDIT_MODEL, **asdict(settings)}
+    claim_folder(folder, identity | {"data": corpus.digest()}, storage.OUTPUTS)
+    if not (folder / MODEL).exists():
+        copy_backbone(settings.backbone, folder / storage.BACKBONE)
+    return backbone
+
+
+def _words(corpus: EditCorpus) -> tuple[Lexicon, Numbered, Phrases]:
+    lexicon = Lexicon.of(corpus.sentences)
+    phrases = Phrases(lexicon, text := lexicon.number(corpus.sentences))
     require(
         len(phrases.phrases) >= _MIN_PHRASES,
         f"{EDIT_MODEL} writes English words that recur in the corpus, and this one has too few",
     )
+    return lexicon, text, phrases
+
+
+def _train(
+    corpus: EditCorpus, backbone: Backbone, folder: Path, kept: Path, settings: EditSettings
+) -> None:
+    (lexicon, text, phrases), device = _words(corpus), backbone.device
+    sample = [corpus.sentences[row] for row in corpus.sample]
     features = read_features(corpus, lexicon, phrases, backbone, settings.views, kept)
     u = torch.from_numpy(corpus.u[corpus.sample])
 

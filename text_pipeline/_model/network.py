@@ -12,6 +12,7 @@ from text_pipeline._model.batch import Batch
 from text_pipeline._model.decoder import TextDecoder
 from text_pipeline._model.encoder import SimplexStyle, TextEncoder
 from text_pipeline._model.settings import TextSettings, matte_settings
+from text_pipeline._model.team import ALONE, Team
 from text_pipeline._model.word_vectors import word_vectors
 
 _CAPACITY_WEIGHT = 4.0
@@ -48,22 +49,31 @@ class TextMatte(Matte):
         if self.encoder.style is not None:
             self.encoder.style.vectors.copy_(weighted)
 
-    def training_loss(self, batch: Batch, u: Tensor, step: int, steps: int) -> Tensor:
-        """Eq. 7, plus what the model's backbone adds to it."""
-        settings, done = self.text_settings, step / steps
+    def training_loss(
+        self, batch: Batch, u: Tensor, step: int, steps: int, team: Team = ALONE
+    ) -> Tensor:
+        """Eq. 7, plus what the model's backbone adds to it. A team's losses add up to it."""
+        settings, done, count = self.text_settings, step / steps, u.shape[1]
+        rows = team.rows(count, settings.jacobian_samples)
+        share = (rows.stop - rows.start) / count
+        if not share:  # a row of no weight keeps this process in step with the others
+            rows = slice(0, 1)
+        # Each sentence gets the noise that it would get in one process.
+        self._stack.normal(rows.start, self.settings.latent_dim)
         interval = settings.penalty_interval
         warm = min(1, done / settings.kl_warm_up) if settings.kl_warm_up else 1
         terms = self.losses(
-            batch,
-            u,
+            Batch(*(part[rows] for part in batch)),
+            u[:, rows],
             done,
             kl_scale=warm,
-            jacobian_scale=0 if step % interval else interval,
+            jacobian_scale=0 if step % interval or team.rank else interval / share,
         )
         if settings.model == "beta-vae":
             excess = terms["kl_content"] + terms["kl_style"] - settings.capacity * min(1, 2 * done)
             # One-sided: a KL target is most easily met by a narrow posterior that says nothing.
-            return (terms["reconstruction"] + warm * _CAPACITY_WEIGHT * excess.relu())[0]
+            excess = excess * (team.sum(share * excess) > 0)
+            return share * (terms["reconstruction"] + warm * _CAPACITY_WEIGHT * excess)[0]
         if isinstance(self.encoder.style, SimplexStyle):
-            return terms["total"][0] + self.encoder.style.loss(batch.words)
-        return terms["total"][0]
+            return share * (terms["total"][0] + self.encoder.style.loss(batch.words))
+        return share * terms["total"][0]

@@ -13,6 +13,7 @@ from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._model import run_folder
 from text_pipeline._model.corpus import TrainingCorpus, corpus_digest
 from text_pipeline._model.settings import TextSettings
+from text_pipeline._model.team import ALONE, Team
 from text_pipeline._model.training import train_network
 
 
@@ -22,11 +23,17 @@ def train_on(
     folder: Path,
     settings: TextSettings,
     device: torch.device,
+    team: Team = ALONE,
 ) -> None:
     identity = {"command": "text train", **asdict(settings), "data": corpus_digest(corpus)}
-    claim_folder(folder, identity, run_folder.OUTPUTS)
+    team.claim(folder, lambda: claim_folder(folder, identity, run_folder.OUTPUTS))
+    trained = None
     if not (folder / run_folder.MODEL).exists():
-        network, state = train_network(corpus, settings, device, folder / run_folder.CHECKPOINT)
+        trained = train_network(corpus, settings, device, folder / run_folder.CHECKPOINT, team)
+    if team.rank:
+        return
+    if trained:
+        network, state = trained
         training = asdict(state) | {"device": device.type, "threads": torch.get_num_threads()}
         run_folder.save_model(folder, network, corpus.vocabulary, corpus.domains, training)
     (folder / run_folder.CHECKPOINT).unlink(missing_ok=True)

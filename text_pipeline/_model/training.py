@@ -14,6 +14,7 @@ from text_pipeline._model.checkpoint import TrainingState, restore_checkpoint, s
 from text_pipeline._model.corpus import TrainingCorpus
 from text_pipeline._model.network import TextMatte
 from text_pipeline._model.settings import TextSettings
+from text_pipeline._model.team import Team
 from text_pipeline._model.validation import collapse_warnings, describe, validate
 from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import require
@@ -26,7 +27,11 @@ _SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 def train_network(
-    corpus: TrainingCorpus, settings: TextSettings, device: torch.device, checkpoint: Path
+    corpus: TrainingCorpus,
+    settings: TextSettings,
+    device: torch.device,
+    checkpoint: Path,
+    team: Team,
 ) -> tuple[TextMatte, TrainingState]:
     sentences = corpus.train.sentences
 
@@ -39,8 +44,9 @@ def train_network(
     network = TextMatte(settings, len(corpus.vocabulary), len(corpus.domains))
     if not checkpoint.exists():
         network.learn_word_vectors(sentences)
-    optimisers = _optimisers(network.to(device), settings)
+    optimisers = make_optimisers(network.to(device), settings)
     state = restore_checkpoint(checkpoint, network, optimisers)
+    team.copy_leader(network)
     start = f"resuming at step {state.step:,} of" if state.step else "training"
     say(f"{start} {steps:,} steps ({steps / per_epoch:.2g} epochs) on {device.type}")
     progress, saved = progress_lines(f"training {settings.model}"), time.monotonic()
@@ -50,26 +56,28 @@ def train_network(
         network.restart_noise(int(rng.integers(2**63)))
         batch = make_batch(sentences.matrix(rows), device, settings.span, rng)
         u = torch.from_numpy(corpus.train.u[rows])[None].to(device)
-        loss = network.training_loss(batch, u, state.step, steps)
+        loss = network.training_loss(batch, u, state.step, steps, team)
         # The few sentences of a rare length must not count as much as a full batch.
         (loss * len(rows) / settings.batch_size).backward()
+        team.sum_gradients(network.parameters())
         _update(network, optimisers, _rate_factor(settings, state.step, steps))
         state.step += 1
         progress(state.step / steps)
         checked = state.step == steps or state.step % (settings.check_steps or per_epoch) == 0
         if checked:
-            state.log.append(check := {"step": state.step, **validate(network, corpus.valid)})
+            check = {"step": state.step, **team.lead(lambda: validate(network, corpus.valid))}
+            state.log.append(check)
             say(f"step {state.step:,}, validation: {describe(check)}")
             for warning in collapse_warnings(check):
                 say(f"warning: {warning}")
-        if checked or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+        if not team.rank and (checked or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS):
             state.seconds += time.monotonic() - saved
             saved = time.monotonic()
             save_checkpoint(checkpoint, network, optimisers, state)
     return network, state
 
 
-def _optimisers(network: TextMatte, settings: TextSettings) -> list[torch.optim.Optimizer]:
+def make_optimisers(network: TextMatte, settings: TextSettings) -> list[torch.optim.Optimizer]:
     by_sgd = list(network.decoder.parameters()) if settings.decoder_optimiser == "sgd" else []
     taken = set(by_sgd)
     by_adam = [parameter for parameter in network.parameters() if parameter not in taken]

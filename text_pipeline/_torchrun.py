@@ -1,0 +1,59 @@
+"""The `train` command in the several processes that torchrun starts."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
+
+import torch
+from torch import distributed
+
+from identify._devices import choose_device
+from text_pipeline._data.corpus import Paths, find_domains
+from text_pipeline._edit.corpus import read_edit_corpus
+from text_pipeline._edit.settings import EditSettings
+from text_pipeline._edit.train import read_together, train_edit
+from text_pipeline._model.corpus import read_corpus
+from text_pipeline._model.precision import check_precision
+from text_pipeline._model.settings import TextSettings
+from text_pipeline._model.team import Team
+from text_pipeline._model.train import train_on
+from text_pipeline._run import Run
+from theory_checks._plumbing.errors import require
+
+
+def train_together(
+    data: Paths,
+    out: Path,
+    settings: EditSettings | TextSettings,
+    *,
+    text_column: str | None,
+    device: str,
+) -> Run | None:
+    """As `train`, with the same result. Only the leader gets the run."""
+    target, domains = choose_device(device), list(find_domains(data, text_column).values())
+    with _joined(target) as team:
+        if isinstance(settings, TextSettings):
+            check_precision(settings, target)
+            train_on(read_corpus(domains, settings), domains, out, settings, target, team)
+            return None if team.rank else Run(out, device=device)
+        corpus = read_edit_corpus(domains, settings.sample)
+        read_together(corpus, out, settings, target, team)
+    return None if team.rank else train_edit(corpus, domains, out, settings, target)
+
+
+@contextmanager
+def _joined(device: torch.device) -> Iterator[Team]:
+    if device.type == "cuda":
+        gpu, gpus = int(os.environ["LOCAL_RANK"]), torch.cuda.device_count()
+        require(gpu < gpus, f"each process needs a GPU of its own, and this machine has {gpus}")
+        torch.cuda.set_device(gpu)
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    team = Team(distributed.get_rank(), distributed.get_world_size())
+    try:
+        with redirect_stderr(io.StringIO() if team.rank else sys.stderr):
+            yield team
+    finally:
+        distributed.destroy_process_group()
