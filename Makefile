@@ -7,7 +7,7 @@ sweep: .venv/core
 	$(BIN)/python -m identify.sweep --violate iii
 
 test: .venv/dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .

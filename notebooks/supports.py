@@ -1,8 +1,8 @@
 # %% [markdown]
-# # What a support promises
+# # The theorems and their counterexamples
 #
-# A notebook in percent format: open it in VS Code or with Jupytext, or run it as a script.
-# Rows are observed dimensions. The first column is content and the second is style.
+# Rows are observed dimensions. The first column is content and the second is style. This support
+# meets Assumptions 1-iii and 2, so Theorems 1 and 2 apply.
 
 # %%
 from theory_checks import COUNTEREXAMPLES, Support, assess, find_rival
@@ -25,3 +25,10 @@ if rival := find_rival(nested):
 # %%
 for fact in COUNTEREXAMPLES["X5"].facts():
     print(f"{fact.about}: {fact.computed}")
+
+# %% [markdown]
+# Each counterexample marks a limit of the theorems, and recomputes what it claims.
+
+# %%
+for name, example in COUNTEREXAMPLES.items():
+    print(f"{name}, confirmed: {all(fact.holds for fact in example.facts())}. {example.shows}")

@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,13 @@ def test_imports_point_to_lower_layers(index):
 @pytest.mark.parametrize("folder", ["matte", "estimators", "fit"])
 def test_estimators_cannot_reach_the_truth(folder):
     assert "generators" not in imported_packages(ROOT / "identify" / folder)
+
+
+def test_the_architecture_page_names_code_that_exists():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    places = re.findall(r"`(\S+\.py)`: (.*) \|", page)
+    assert len(places) > 10
+    for path, names in places:
+        source = (ROOT / path).read_text(encoding="utf-8")
+        for name in re.findall(r"\w+", names):
+            assert re.search(rf"(def|class) {name}\b", source), (path, name)

@@ -1,10 +1,36 @@
 import runpy
 from pathlib import Path
 
+import pytest
 
-def test_the_supports_notebook_shows_what_it_says(capsys):
-    runpy.run_path(str(Path(__file__).parents[1] / "notebooks" / "supports.py"))
+
+@pytest.fixture
+def notebook(tmp_path, monkeypatch):
+    """Run one in an empty folder, and return its variables."""
+    monkeypatch.chdir(tmp_path)
+    return lambda name: runpy.run_path(str(Path(__file__).parents[1] / "notebooks" / f"{name}.py"))
+
+
+def test_first_sweep(notebook):
+    rows = notebook("first_sweep")["results"].rows
+    assert [row["style_certified"] for row in rows] == [True, False, False, False]
+    assert rows[-1]["rival_r2_style"] < 0.7
+
+
+def test_supports(notebook, capsys):
+    notebook("supports")
     shown = capsys.readouterr().out
     assert shown.count("content identified: yes") == 2
     assert shown.index("style identified: yes") < shown.index("style identified: no")
     assert "The rival takes s1 − c1 for style." in shown
+    assert "confirmed: True" in shown and "confirmed: False" not in shown
+
+
+def test_own_estimator(notebook):
+    scores = notebook("own_estimator")["scores"]
+    assert min(scores["r2_content"], scores["r2_style"]) > 0.9
+
+
+def test_text_transfer(notebook):
+    found = notebook("text_transfer")
+    assert len(found["outputs"]) == 2 and all(found["outputs"]) and found["scores"]["bleu"] > 0
