@@ -8,7 +8,6 @@ import pytest
 import torch
 
 from text_pipeline import ConfounderSettings, Run, evaluate, train_confounders
-from text_pipeline._confounders import training
 from text_pipeline._confounders.classifiers import Classifier
 from text_pipeline._confounders.losses import transfer_losses
 from text_pipeline._confounders.network import DIM, Networks
@@ -124,15 +123,15 @@ def test_each_of_the_five_losses_trains_m(name):
 def test_an_interrupted_run_resumes_to_the_same_weights(groups, tiny, tmp_path, monkeypatch, stop):
     settings = replace(tiny, warm_steps=6, steps=6, method="style-only")
     train_confounders(*groups, tmp_path / "whole", settings, device="cpu")
-    save, saves = training.save_checkpoint, iter(range(1, 99))
+    save, saves = checkpoint.save_checkpoint, iter(range(1, 99))
 
     def save_and_stop(*arguments):
         save(*arguments)
         if next(saves) == stop:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
-    monkeypatch.setattr(training, "save_checkpoint", save_and_stop)
+    monkeypatch.setattr(checkpoint, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr(checkpoint, "save_checkpoint", save_and_stop)
     with pytest.raises(KeyboardInterrupt):
         train_confounders(*groups, tmp_path / "cut", settings, device="cpu")
     with pytest.raises(ValueError, match="unfinished"):

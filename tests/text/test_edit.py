@@ -9,9 +9,10 @@ from identify._devices import one_thread
 from text_pipeline import EditSettings, Run, train
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import _WORDS
-from text_pipeline._edit import rewriting, training
+from text_pipeline._edit import rewriting
 from text_pipeline._edit.backbone import Backbone
 from text_pipeline._edit.decoder import Gaps
+from text_pipeline._model import checkpoint
 from theory_checks import InputError
 
 NEGATIVE, POSITIVE = (set(words.split("|")) for words in _WORDS["food"][1:])
@@ -150,7 +151,7 @@ def test_labels_and_interruptions_have_no_effect_on_the_weights(
     for path in data.rglob("*.txt"):
         rows = [{"review": json.loads(line)["review"]} for line in path.read_text().splitlines()]
         path.write_text("\n".join(map(json.dumps, rows)))
-    save = training.save_checkpoint
+    save = checkpoint.save_checkpoint
 
     def stop_at_five(path, network, optimisers, state):
         save(path, network, optimisers, state)
@@ -158,8 +159,8 @@ def test_labels_and_interruptions_have_no_effect_on_the_weights(
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-        patch.setattr(training, "save_checkpoint", stop_at_five)
+        patch.setattr(checkpoint, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(checkpoint, "save_checkpoint", stop_at_five)
         train(data, tmp_path / "parts", settings, device="cpu")
     with pytest.raises(InputError, match="unfinished"):
         Run(tmp_path / "parts")

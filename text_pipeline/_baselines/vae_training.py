@@ -1,6 +1,5 @@
 """Fine-tuning a pretrained VAE. Its checkpoint holds what was tuned, and is also the result."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,11 +9,10 @@ from torch import nn
 
 from identify._progress import progress_lines
 from text_pipeline._baselines.vae import PretrainedVae
-from text_pipeline._model.checkpoint import restore_checkpoint, save_checkpoint
+from text_pipeline._model.checkpoint import Checkpoints
 
 _BATCH = 24
 _NEW_RATE, _PRETRAINED_RATE = 5e-3, 2e-4
-_SECONDS_BETWEEN_CHECKPOINTS = 120
 
 
 def train_vae(vae: PretrainedVae, corpus: Sequence[str], steps: int, seed: int, path: Path) -> None:
@@ -25,12 +23,9 @@ def train_vae(vae: PretrainedVae, corpus: Sequence[str], steps: int, seed: int, 
         torch.optim.Adam(part.parameters(), rate, fused=True)
         for part, rate in ((new, _NEW_RATE), (blocks, _PRETRAINED_RATE))
     ]
-    state = restore_checkpoint(path, tuned, optimisers)
-    by_length, progress, saved = (
-        sorted(corpus, key=len),
-        progress_lines("training"),
-        time.monotonic(),
-    )
+    checkpoints = Checkpoints(path, tuned, optimisers)
+    state = checkpoints.state
+    by_length, progress = sorted(corpus, key=len), progress_lines("training")
     while state.step < steps:
         rng = np.random.default_rng([seed, state.step])
         # Of like length, which saves padding, and yet of every domain.
@@ -47,7 +42,4 @@ def train_vae(vae: PretrainedVae, corpus: Sequence[str], steps: int, seed: int, 
             optimiser.zero_grad()
         state.step += 1
         progress(state.step / steps)
-        if state.step == steps or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-            state.seconds += time.monotonic() - saved
-            saved = time.monotonic()
-            save_checkpoint(path, tuned, optimisers, state)
+        checkpoints.keep(now=state.step == steps)

@@ -1,7 +1,6 @@
 """The loop of both stages. A step's randomness depends on its number alone, so it resumes."""
 
 import math
-import time
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -13,14 +12,14 @@ from torch import Tensor, nn
 from identify._progress import progress_lines
 from text_pipeline._confounders.corpus import Groups
 from text_pipeline._confounders.settings import ConfounderSettings
-from text_pipeline._model.checkpoint import TrainingState, restore_checkpoint, save_checkpoint
+from text_pipeline._model.checkpoint import Checkpoints, TrainingState
 from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import require
 from theory_checks._types import Ints
 
 # From a batch's words and groups, and the share of the stage that is done.
 Losses = Callable[[Tensor, Tensor, float], dict[str, Tensor]]
-_LOGS, _SECONDS_BETWEEN_CHECKPOINTS = 5, 60
+_LOGS = 5
 
 
 def run_stage(
@@ -42,8 +41,9 @@ def run_stage(
         rng = np.random.default_rng([settings.seed, steps, epoch])
         return groups.sentences.batches(settings.batch_size, rng)
 
-    state, per_epoch = restore_checkpoint(checkpoint, network, [optimiser]), len(batches(0))
-    progress, saved, recent = progress_lines(name), time.monotonic(), list[dict[str, float]]()
+    checkpoints = Checkpoints(checkpoint, network, [optimiser])
+    state, per_epoch = checkpoints.state, len(batches(0))
+    progress, recent = progress_lines(name), list[dict[str, float]]()
     with torch.random.fork_rng(devices=[device] * (device.type == "cuda")):
         while state.step < steps:
             torch.manual_seed(np.random.default_rng([settings.seed, state.step]).integers(2**63))
@@ -70,8 +70,5 @@ def run_stage(
                 state.log.append({"step": state.step, **means})
                 say(f"step {state.step:,}: " + ", ".join(f"{k} {v:.2f}" for k, v in means.items()))
                 recent.clear()
-            if state.step == steps or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-                state.seconds += time.monotonic() - saved
-                saved = time.monotonic()
-                save_checkpoint(checkpoint, network, [optimiser], state)
+            checkpoints.keep(now=state.step == steps)
     return state

@@ -1,7 +1,6 @@
 """matte-edit's training loop. A step's randomness depends on its number alone."""
 
 import math
-import time
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,13 +12,12 @@ from identify._progress import progress_lines
 from text_pipeline._edit.features import Features
 from text_pipeline._edit.network import EditMatte
 from text_pipeline._edit.settings import EditSettings
-from text_pipeline._model.checkpoint import TrainingState, restore_checkpoint, save_checkpoint
+from text_pipeline._model.checkpoint import Checkpoints, TrainingState
 from theory_checks._plumbing.command import say
 from theory_checks._plumbing.errors import require
 
 _PENALTY_INTERVAL = 8
 _CHECKS, _HELD_OUT_EVERY = 5, 50
-_SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 def train_decoder(
@@ -54,10 +52,11 @@ def train_decoder(
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)
     # Clipped apart, as neither depends on the other.
     parts = [found for part in (network.decoder, network.prior) if (found := [*part.parameters()])]
-    state = restore_checkpoint(checkpoint, network, [optimiser])
+    checkpoints = Checkpoints(checkpoint, network, [optimiser])
+    state = checkpoints.state
     start = f"resuming at step {state.step:,} of" if state.step else "training"
     say(f"{start} {steps:,} steps on {device.type}")
-    progress, saved, per_epoch = progress_lines("training"), time.monotonic(), len(batches(0))
+    progress, per_epoch = progress_lines("training"), len(batches(0))
     with torch.random.fork_rng(devices=[device] * (device.type == "cuda")):
         while state.step < steps:
             seed = int(np.random.default_rng([settings.seed, state.step, 1]).integers(2**63))
@@ -78,10 +77,7 @@ def train_decoder(
             if state.step == steps or state.step % -(-steps // _CHECKS) == 0:
                 state.log.append(last := {"step": state.step, **check()})
                 say(f"step {state.step:,}, held out: {last['reconstruction']:.2f} nats a sentence")
-            if state.step == steps or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-                state.seconds += time.monotonic() - saved
-                saved = time.monotonic()
-                save_checkpoint(checkpoint, network, [optimiser], state)
+            checkpoints.keep(now=state.step == steps)
     return state
 
 

@@ -1,6 +1,7 @@
 """Unfinished training in one safetensors file: weights, optimisers, and progress as JSON."""
 
 import json
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from theory_checks._plumbing.errors import InputError, require
 from theory_checks._plumbing.files import atomic_write
 
 CHECKPOINT_FORMAT = "1"
+_SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 @dataclass
@@ -19,6 +21,21 @@ class TrainingState:
     step: int = 0
     seconds: float = 0.0
     log: list[dict[str, float]] = field(default_factory=list)
+
+
+class Checkpoints:
+    """Restores `state` from the file, and keeps the file at most a minute behind it."""
+
+    def __init__(self, path: Path, network: nn.Module, optimisers: list[Optimizer]) -> None:
+        self._parts = path, network, optimisers
+        self.state, self._saved = restore_checkpoint(*self._parts), time.monotonic()
+
+    def keep(self, *, now: bool) -> None:
+        elapsed = time.monotonic() - self._saved
+        if now or elapsed > _SECONDS_BETWEEN_CHECKPOINTS:
+            self.state.seconds += elapsed
+            self._saved += elapsed
+            save_checkpoint(*self._parts, self.state)
 
 
 def save_checkpoint(

@@ -1,7 +1,6 @@
 """The training loop. A step's randomness depends on its number alone, so resuming is exact."""
 
 import math
-import time
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import torch
 
 from identify._progress import progress_lines
 from text_pipeline._model.batch import make_batch
-from text_pipeline._model.checkpoint import TrainingState, restore_checkpoint, save_checkpoint
+from text_pipeline._model.checkpoint import Checkpoints, TrainingState
 from text_pipeline._model.corpus import TrainingCorpus
 from text_pipeline._model.network import TextMatte
 from text_pipeline._model.settings import TextSettings
@@ -23,7 +22,6 @@ from theory_checks._types import Ints
 _SGD_RATE = 0.1
 _MAX_GRADIENT_NORM = 5.0
 _WARM_UP = 0.02
-_SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 def train_network(
@@ -45,11 +43,12 @@ def train_network(
     if not checkpoint.exists():
         network.learn_word_vectors(sentences)
     optimisers = make_optimisers(network.to(device), settings)
-    state = restore_checkpoint(checkpoint, network, optimisers)
+    checkpoints = Checkpoints(checkpoint, network, optimisers)
+    state = checkpoints.state
     team.copy_leader(network)
     start = f"resuming at step {state.step:,} of" if state.step else "training"
     say(f"{start} {steps:,} steps ({steps / per_epoch:.2g} epochs) on {device.type}")
-    progress, saved = progress_lines(f"training {settings.model}"), time.monotonic()
+    progress = progress_lines(f"training {settings.model}")
     while state.step < steps and not _has_stalled(state, settings):
         epoch, index = divmod(state.step, per_epoch)
         rows, rng = batches(epoch)[index], np.random.default_rng([settings.seed, epoch, index + 1])
@@ -70,10 +69,8 @@ def train_network(
             say(f"step {state.step:,}, validation: {describe(check)}")
             for warning in collapse_warnings(check):
                 say(f"warning: {warning}")
-        if not team.rank and (checked or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS):
-            state.seconds += time.monotonic() - saved
-            saved = time.monotonic()
-            save_checkpoint(checkpoint, network, optimisers, state)
+        if not team.rank:
+            checkpoints.keep(now=checked)
     return network, state
 
 
