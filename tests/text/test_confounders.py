@@ -16,6 +16,7 @@ from text_pipeline._data.outputs import Transfer, write_outputs
 from text_pipeline._edit.surface import applied, replacement
 from text_pipeline._edit.words import find_words
 from text_pipeline._experiments.confounded_tasks import categories_task, punctuation_task
+from text_pipeline._model import checkpoint
 
 
 @pytest.fixture(scope="module")
