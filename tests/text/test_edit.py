@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -209,8 +210,9 @@ def test_the_default_backbone_edits_everyday_text(corpus, tmp_path):
     settings = EditSettings(sample=200, views=1, spoilt=50, steps=40)
     run = train(corpus / "food", tmp_path, settings, device="cpu")
     (output,) = run.transfer(["Honestly, Zoë's soup was awful 😕 ($4.50)."], to="positive")
-    assert output.startswith("Honestly, Zoë's soup was ") and output.endswith(" 😕 ($4.50).")
-    assert POSITIVE & set(output.split()) and "awful" not in output
+    # The verb may go with its adjective: this corpus has "is" wherever it has "was".
+    kept = re.fullmatch(r"Honestly, Zoë's soup (?:was|is) (.+) 😕 \(\$4\.50\)\.", output)
+    assert kept and POSITIVE & set(kept[1].split()) and "awful" not in output
 
 
 @pytest.mark.gpu

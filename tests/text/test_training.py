@@ -94,7 +94,8 @@ def test_bad_requests_are_refused_before_training(command, corpus, brief, tmp_pa
     train_with().refused("give --data")
     train_with("--data", tmp_path / "absent").refused("does not exist")
     train_with("--data", tmp_path).refused("holds no corpus")
-    train_with("--data", corpus, "--steps", -1).refused("steps must be at least 0")
+    train_with("--data", corpus, "--steps", -1).refused("steps must be at least 1")
+    train_with("--data", corpus, "--model=matte", "--steps", -1).refused("steps must be at least 0")
     assert not (tmp_path / "run").exists()
     with pytest.raises(InputError, match="holds another experiment"):
         train(corpus, brief.folder, TextSettings.preset("tiny"), device="cpu")
