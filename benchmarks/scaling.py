@@ -1,7 +1,8 @@
 """A sweep's time and memory at 10 times the samples, the observed dimensions and the runs.
 
-Each sweep is a process of its own with one worker. The cost of start-up, taken from a sweep that
-hardly works, is subtracted, since it would flatter the ratios.
+Each sweep is a process of its own with one worker. Start-up flatters the plain ratios, so it also
+compares the slope from 5 to 10 times with that from 1 to 5 times, in which fixed costs cancel.
+Linear growth gives 1, and quadratic growth 2.5.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import sys
 import tempfile
 
 BASE = {"samples": 20_000, "observed-dim": 32, "seeds": 2}
-IDLE = {"samples": 100, "test-samples": 100, "seeds": 1, "steps": 1, "refine-steps": 1}
 
 
 def measure(settings: dict[str, int]) -> tuple[float, float]:
@@ -32,15 +32,16 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=400, help="few, so that the rest shows")
     steps = parser.parse_args().steps
     base = BASE | {"steps": steps, "refine-steps": steps // 5}
-    idle, usual = measure(IDLE), measure(base)
+    usual = measure(base)
     for name, value in BASE.items():
-        larger = measure(base | {name: 10 * value})
-        time, memory = ((c - a) / (b - a) for a, b, c in zip(idle, usual, larger, strict=True))
-        print(
-            f"{name} × 10: time × {time:.1f}, memory × {memory:.1f}; with start-up, "
-            f"× {larger[0] / usual[0]:.1f} and × {larger[1] / usual[1]:.1f}",
-            flush=True,
-        )
+        larger = (measure(base | {name: factor * value}) for factor in (5, 10))
+        for cost, one, five, ten in zip(("time", "memory"), usual, *larger, strict=True):
+            slopes = ((ten - five) / 5) / ((five - one) / 4)
+            print(
+                f"{name}, {cost}: × {five / one:.2f} at 5 times, × {ten / one:.2f} at 10 times; "
+                f"ratio of slopes {slopes:.2f}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
