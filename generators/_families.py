@@ -15,6 +15,7 @@ class Family(Protocol):
 
     linear: Floats  # [d_x, d_z], inside the support and invertible on the matched rows
     lipschitz: Floats  # [d_x], bounds ‖∇f_i‖₁ at gain 1
+    units: int  # of the widest layer, over all rows
 
     def __call__(self, z: Tensor) -> Tensor: ...
 
@@ -31,6 +32,7 @@ class Sines:
         self.linear: Floats = np.zeros((rows, latents))
         self.linear[matched, np.arange(latents)] = 1
         self.lipschitz = (np.abs(amplitudes) * np.abs(frequencies).sum(axis=2)).sum(axis=1)
+        self.units = rows * waves
         self._frequencies = torch.tensor(frequencies)
         self._amplitudes = torch.tensor(amplitudes)
         self._phases = torch.tensor(rng.uniform(0, 2 * np.pi, (rows, waves)))
@@ -55,6 +57,7 @@ class TanhNetworks:
         self.linear: Floats = np.zeros((rows, latents))
         self.linear[matched] = _well_conditioned(support.matrix[matched], rng)
         self.lipschitz = np.einsum("ik,ikm,imj->i", np.abs(last), np.abs(second), np.abs(first))
+        self.units = rows * width
         self._weights = [torch.tensor(weights) for weights in (first, second, last)]
         self._biases = [torch.tensor(rng.normal(0, 1.0, (rows, n))) for n in (width, inner_width)]
 

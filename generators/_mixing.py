@@ -18,6 +18,8 @@ _CONTRACTION = 0.9
 _DEFAULT_NONLINEARITY = 0.25
 _GAIN_RANGE = (0.005, 4.0)
 _CREASE_WIDTH = 0.2
+_VALUES_AT_ONCE = 400_000  # beyond the CPU's cache, time grows faster than the dimensions
+_BLOCK = 64  # points; ragged parts would round differently
 
 
 class Mixing:
@@ -76,7 +78,9 @@ class Mixing:
         return z @ self._linear.T + self._curved(z)
 
     def _curved(self, z: Tensor) -> Tensor:
-        return self._amplitude * self._family(self._gain * z) + z @ self._tangent.T
+        blocks = max(1, _VALUES_AT_ONCE // (_BLOCK * self._family.units))
+        parts = (self._gain * z).split(blocks * _BLOCK)
+        return self._amplitude * torch.cat([*map(self._family, parts)]) + z @ self._tangent.T
 
     def _set_gain(self, gain: float) -> None:
         self._gain = gain
