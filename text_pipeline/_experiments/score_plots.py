@@ -27,9 +27,18 @@ def add_legend(figure: Figure, title: str | None = None) -> None:
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(
-        entries.values(), entries, loc="outside lower center", ncols=7, frameon=False, title=title
-    )
+    for columns in range(7, 0, -1):
+        legend = figure.legend(
+            entries.values(),
+            entries,
+            loc="outside lower center",
+            ncols=columns,
+            frameon=False,
+            title=title,
+        )
+        if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            return
+        legend.remove()
 
 
 def trade_off_plot(rows: Sequence[Row], domains: Sequence[str]) -> Figure:
@@ -37,11 +46,12 @@ def trade_off_plot(rows: Sequence[Row], domains: Sequence[str]) -> Figure:
     systems = list(dict.fromkeys(row["system"] for row in rows))
     for axes, domain in zip(found, domains, strict=True):
         for system, group in by_system(rows, domain).items():
-            colour = f"C{systems.index(system)}"
+            lap, number = divmod(systems.index(system), 10)  # there are only ten colours
+            colour, marker = f"C{number}", "os^"[lap]
             ours = [[row[key] for row in group] for key in ("bleu", "accuracy")]
-            axes.scatter(ours[0], ours[1], color=colour, label=system, clip_on=False)
+            axes.scatter(ours[0], ours[1], color=colour, marker=marker, label=system, clip_on=False)
             paper = average(group, "paper_bleu"), average(group, "paper_accuracy")
-            axes.scatter(*paper, edgecolors=colour, facecolors="none")
+            axes.scatter(*paper, edgecolors=colour, marker=marker, facecolors="none")
         axes.set(xlabel="BLEU against the source", ylabel="accuracy", xlim=(0, 100), ylim=(0, 100))
     add_legend(figure, "filled: measured here; hollow: the paper's figure, by another judge")
     return figure
