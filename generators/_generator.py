@@ -15,7 +15,7 @@ from theory_checks._types import Floats, Ints
 
 MAX_VALUES = 100_000_000
 _REFERENCE_POINTS = 3000
-_CHUNK = 512
+_CHUNK = 512  # points, so that g's intermediate arrays are never the size of the data set
 
 
 class Generator:
