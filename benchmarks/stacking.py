@@ -5,10 +5,10 @@ import time
 from statistics import median
 
 from generators import Generator
-from identify._devices import choose_device
 from identify.estimators import ESTIMATORS, TrainingSettings
 from identify.estimators._models import Shape
 from identify.estimators._stacked_fit import Problem, fit_stack
+from theory_checks._common.devices import choose_device
 
 
 def main() -> None:

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from identify._devices import choose_device
 from identify.matte._penalties import partial_loss, sparsity_loss
 from text_pipeline import TextSettings
-from text_pipeline._model.batch import make_batch
-from text_pipeline._model.decoder import TextDecoder
+from text_pipeline._models.lstm.batch import make_batch
+from text_pipeline._models.lstm.decoder import TextDecoder
+from theory_checks._common.devices import choose_device
 
 _STEP = 1e-2
 

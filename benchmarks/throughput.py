@@ -11,14 +11,14 @@ from functools import partial
 import numpy as np
 import torch
 
-from identify._devices import choose_device, one_thread
 from identify.estimators import TrainingSettings
 from identify.estimators._models import Shape
 from identify.estimators._stacked_fit import train_model
 from text_pipeline import TextSettings
-from text_pipeline._model.batch import make_batch
-from text_pipeline._model.network import TextMatte
-from text_pipeline._model.training import make_optimisers
+from text_pipeline._models.lstm.batch import make_batch
+from text_pipeline._models.lstm.network import TextMatte
+from text_pipeline._models.lstm.training import make_optimisers
+from theory_checks._common.devices import choose_device, one_thread
 
 SHAPE = Shape(observed_dim=32, content_dim=4, style_dim=2, domains=4)
 

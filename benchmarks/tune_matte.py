@@ -6,11 +6,11 @@ from statistics import mean
 from joblib import Parallel, delayed
 
 from generators import Generator, GeneratorSettings
-from identify._devices import one_thread
 from identify.estimators import TrainingSettings
 from identify.estimators._models import Shape
 from identify.sweep import Experiment
 from identify.sweep._runs import Setup, run_stack
+from theory_checks._common.devices import one_thread
 
 SEEDS = range(1000, 1003)
 SPARSITY_WEIGHTS, PARTIAL_WEIGHTS = (0.1, 1.0, 10.0), (0.01, 0.1, 1.0)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from generators._arguments import add_generator_arguments, generator_from
 from generators._settings import Violation
-from theory_checks._plumbing.command import Parser, run_command
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import add_options, given_options
+from theory_checks._common.cli import Parser, run_command
+from theory_checks._common.errors import require
+from theory_checks._common.options import add_options, given_options
 
 
 def main() -> None:

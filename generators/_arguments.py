@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from generators._settings import GeneratorSettings, settings_for
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import add_options, given_options
+from theory_checks._common.errors import require
+from theory_checks._common.options import add_options, given_options
 from theory_checks._support import Support
 from theory_checks._support_file import read_support
 

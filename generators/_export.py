@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from generators._generator import Generator
-from theory_checks._plumbing.files import write_npz
+from theory_checks._common.files import write_npz
 
 DATASET_FORMAT = 1
 

@@ -9,7 +9,7 @@ from generators._latents import LatentProcess
 from generators._mixing import Mixing
 from generators._settings import GeneratorSettings, Violation, settings_for
 from generators._supports import sample_support
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 from theory_checks._support import Support
 from theory_checks._types import Floats, Ints
 

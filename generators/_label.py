@@ -7,8 +7,8 @@ import numpy as np
 from generators._mixing import Mixing, linear_share
 from generators._settings import Violation
 from theory_checks._assumptions import check_partial_overlap, check_sparser_style
+from theory_checks._common.errors import InputError
 from theory_checks._function_checks import check_invertible, check_span, jacobian_support
-from theory_checks._plumbing.errors import InputError
 from theory_checks._support import Support
 from theory_checks._types import Check, Floats
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from generators._families import FAMILIES, Family
 from generators._settings import GeneratorSettings, Violation
+from theory_checks._common.errors import require
 from theory_checks._matching import match_columns
-from theory_checks._plumbing.errors import require
 from theory_checks._support import Support
 from theory_checks._types import Floats
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import option, validate_options
+from theory_checks._common.errors import require
+from theory_checks._common.options import option, validate_options
 from theory_checks._support import Support
 
 Assumption = Literal["none", "i", "ii", "iii", "2"]

@@ -5,8 +5,8 @@ from scipy.optimize import LinearConstraint, milp
 
 from generators._settings import GeneratorSettings, Violation
 from generators._supports import column_sizes, draw_style_columns
+from theory_checks._common.errors import InputError, require
 from theory_checks._matching import structural_rank
-from theory_checks._plumbing.errors import InputError, require
 from theory_checks._support import Support
 from theory_checks._types import Bools
 

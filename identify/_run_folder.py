@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from theory_checks._plumbing.errors import InputError, require
-from theory_checks._plumbing.files import read_json, write_json
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.files import read_json, write_json
 
 FOLDER_FORMAT = 1
 DESCRIPTION = "experiment.json"

@@ -1,11 +1,12 @@
 import importlib
+import logging
 import sys
 from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from theory_checks._plumbing.command import run_command
+from theory_checks._common.cli import run_command
 
 settings.register_profile(
     "seeded",
@@ -39,6 +40,7 @@ def command(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", [module, *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
             run_command(importlib.import_module(f"{module}.__main__").main)
+        logging.getLogger("matte").setLevel(logging.INFO)  # --quiet lasts as long as the process
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run

@@ -1,10 +1,10 @@
-from ._confounders.settings import ConfounderSettings as ConfounderSettings
-from ._confounders.train import train_confounders as train_confounders
-from ._edit.settings import EditSettings as EditSettings
-from ._model.settings import TextSettings as TextSettings
-from ._run import Edit as Edit
-from ._run import Rewrite as Rewrite
-from ._run import Run as Run
+from ._core.run import Edit as Edit
+from ._core.run import Rewrite as Rewrite
+from ._core.run import Run as Run
+from ._models.confounders.settings import ConfounderSettings as ConfounderSettings
+from ._models.confounders.train import train_confounders as train_confounders
+from ._models.lstm.settings import TextSettings as TextSettings
+from ._models.matte_edit.settings import EditSettings as EditSettings
 from ._scoring.evaluate import evaluate as evaluate
 from ._scoring.settings import Judges as Judges
 from ._train import train as train

@@ -5,8 +5,8 @@ from argparse import RawDescriptionHelpFormatter
 
 from text_pipeline._commands import confounders, data, models, scores
 from text_pipeline._commands.arguments import under_torchrun
-from theory_checks._plumbing.command import Parser, run_command
-from theory_checks._plumbing.errors import require
+from theory_checks._common.cli import Parser, run_command
+from theory_checks._common.errors import require
 
 _COMMANDS = {
     "fetch": data.fetch,

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from identify._devices import choose_device
+from text_pipeline._core.run import Run
 from text_pipeline._data.corpus import Paths, find_domains
-from text_pipeline._edit.corpus import read_edit_corpus
-from text_pipeline._edit.settings import EditSettings
-from text_pipeline._edit.train import train_edit
-from text_pipeline._model.corpus import read_corpus
-from text_pipeline._model.precision import check_precision
-from text_pipeline._model.settings import TextSettings
-from text_pipeline._model.train import train_on
-from text_pipeline._run import Run
-from theory_checks._plumbing.errors import require
+from text_pipeline._models.lstm.corpus import read_corpus
+from text_pipeline._models.lstm.precision import check_precision
+from text_pipeline._models.lstm.settings import TextSettings
+from text_pipeline._models.lstm.train import train_on
+from text_pipeline._models.matte_edit.corpus import read_edit_corpus
+from text_pipeline._models.matte_edit.settings import EditSettings
+from text_pipeline._models.matte_edit.train import train_edit
+from theory_checks._common.devices import choose_device
+from theory_checks._common.errors import require
 
 
 def train(

@@ -2,6 +2,7 @@ from ._assumptions import check_partial_overlap as check_partial_overlap
 from ._assumptions import check_sparser_style as check_sparser_style
 from ._certificates import check_condition_a as check_condition_a
 from ._certificates import check_condition_b as check_condition_b
+from ._common.errors import InputError as InputError
 from ._counterexamples import COUNTEREXAMPLES as COUNTEREXAMPLES
 from ._function_checks import check_invertible as check_invertible
 from ._function_checks import check_span as check_span
@@ -9,7 +10,6 @@ from ._function_checks import jacobian_support as jacobian_support
 from ._genericity import check_generic as check_generic
 from ._genericity import check_interaction_generic as check_interaction_generic
 from ._oracle import brute_force as brute_force
-from ._plumbing.errors import InputError as InputError
 from ._predictor import predict as predict
 from ._rival import find_rival as find_rival
 from ._support import Support as Support

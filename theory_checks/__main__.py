@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from theory_checks._plumbing.command import Parser, run_command
+from theory_checks._common.cli import Parser, run_command
 from theory_checks._support_file import read_support
 from theory_checks._verdict import assess
 

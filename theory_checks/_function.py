@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 from theory_checks._types import Floats
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ Each takes a PyTorch function [n, d_z] → [n, d_x] and points [n, d_z] from the
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theory_checks._common.errors import require
 from theory_checks._function import Probe, TorchFunction
-from theory_checks._plumbing.errors import require
 from theory_checks._types import Bools, Check, Floats
 
 _SEARCH_STEPS = 30

@@ -11,8 +11,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theory_checks._common.errors import require
 from theory_checks._function import Probe, TorchFunction
-from theory_checks._plumbing.errors import require
 from theory_checks._types import Bools, Check, Floats, Ints
 
 _TRIES = 8

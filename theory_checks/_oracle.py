@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement, permutations, product
 
 import numpy as np
 
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 from theory_checks._support import Support
 from theory_checks._types import Bools, Floats, Ints
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theory_checks._common.errors import require
 from theory_checks._matching import structural_rank
-from theory_checks._plumbing.errors import require
 from theory_checks._types import Bools, Ints
 
 MAX_LATENTS = 256

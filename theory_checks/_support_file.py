@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from theory_checks._plumbing.errors import InputError, require
-from theory_checks._plumbing.files import read_npy
-from theory_checks._plumbing.tables import Table, read_table
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.files import read_npy
+from theory_checks._common.tables import Table, read_table
 from theory_checks._support import Support
 
 _MAX_MEGABYTES = 20

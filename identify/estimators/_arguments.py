@@ -3,7 +3,7 @@
 import argparse
 
 from identify.estimators._settings import TrainingSettings
-from theory_checks._plumbing.options import add_options
+from theory_checks._common.options import add_options
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:

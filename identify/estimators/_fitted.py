@@ -11,14 +11,14 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from identify._devices import one_thread
 from identify.estimators._models import Shape, build_model
 from identify.estimators._protocol import Latents
 from identify.estimators._settings import TrainingSettings
 from identify.matte._interfaces import autodiff_jacobian
 from identify.matte._stack import Stack
-from theory_checks._plumbing.errors import InputError, require
-from theory_checks._plumbing.files import atomic_write, finite_matrix, read_json, write_json
+from theory_checks._common.devices import one_thread
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.files import atomic_write, finite_matrix, read_json, write_json
 from theory_checks._types import Floats
 
 MODEL_FORMAT = 1

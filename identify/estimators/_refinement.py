@@ -8,11 +8,11 @@ enter. Jacobians are transposed: [models, n, d_z, d_x].
 import torch
 from torch import Tensor, nn
 
-from identify._progress import Progress
 from identify.estimators._chart import Chart, invert
 from identify.estimators._settings import TrainingSettings
 from identify.matte._stack import Stack, take_rows
 from identify.matte._training import train
+from theory_checks._common.log import Progress
 
 # Entries below these shares of a column's length stop counting.
 _LINEAR_FLOOR_START, _LINEAR_FLOOR_END = 0.3, 0.05

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from identify.matte._settings import MatteSettings
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import option, validate_options
+from theory_checks._common.errors import require
+from theory_checks._common.options import option, validate_options
 
 ESTIMATORS = ("vae", "beta-vae", "indep", "causal-dep", "matte", "matte-refined", "ivae", "fastica")
 MIN_SAMPLES = 100

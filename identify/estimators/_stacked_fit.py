@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from identify._devices import one_thread
-from identify._progress import Progress, part_of
 from identify.estimators._fitted import FittedModel, Units
 from identify.estimators._ica import fit_fastica, put_style_last
 from identify.estimators._models import RefinedMatte, Shape, VectorMatte, build_model, refinable
@@ -17,6 +15,8 @@ from identify.estimators._refinement import refine
 from identify.estimators._settings import TrainingSettings
 from identify.matte._stack import Stack, take_rows
 from identify.matte._training import train
+from theory_checks._common.devices import one_thread
+from theory_checks._common.log import Progress, part_of
 from theory_checks._types import Floats, Ints
 
 _REFINEMENT_POINTS = 5120

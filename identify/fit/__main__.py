@@ -9,9 +9,10 @@ from identify._run_folder import DESCRIPTION, claim_folder
 from identify.estimators._arguments import add_training_arguments
 from identify.estimators._settings import ESTIMATORS, TrainingSettings
 from identify.fit._data_file import read_data
-from theory_checks._plumbing.command import Parser, run_command, say
-from theory_checks._plumbing.files import write_json, write_npz
-from theory_checks._plumbing.options import given_options
+from theory_checks._common.cli import Parser, run_command
+from theory_checks._common.files import write_json, write_npz
+from theory_checks._common.log import say
+from theory_checks._common.options import given_options
 
 LATENTS_FORMAT = 1
 _OUTPUTS = ("latents.npz", "model.json", "model.safetensors", "fit.json")
@@ -35,8 +36,8 @@ def main() -> None:
     training = TrainingSettings(**given_options(arguments, TrainingSettings))
     x, u = read_data(arguments.data, arguments.domain_column)
 
-    from identify._devices import choose_device
     from identify.fit._fit import checked_data, fit
+    from theory_checks._common.devices import choose_device
 
     choices = {name: vars(arguments)[name] for name in ("content_dim", "style_dim", "seed")}
     data, labels = checked_data(x, u, **choices)

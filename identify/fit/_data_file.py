@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.files import read_npy, read_npz
-from theory_checks._plumbing.tables import read_table
+from theory_checks._common.errors import require
+from theory_checks._common.files import read_npy, read_npz
+from theory_checks._common.tables import read_table
 
 _MAX_MEGABYTES = 200
 _DOMAIN_NAMES = ("u", "domain")

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from identify._devices import choose_device
-from identify._progress import progress_lines
 from identify.estimators._fitted import FittedModel, domain_labels
 from identify.estimators._models import Shape
 from identify.estimators._protocol import Latents
 from identify.estimators._settings import MIN_SAMPLES, TrainingSettings, check_estimator_name
 from identify.estimators._stacked_fit import Problem, fit_stack
 from identify.score._decoder import POOR_FIT, reconstruction_error
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.files import finite_matrix
+from theory_checks._common.devices import choose_device
+from theory_checks._common.errors import require
+from theory_checks._common.files import finite_matrix
+from theory_checks._common.log import progress_lines
 from theory_checks._types import Floats
 
 MAX_DOMAINS = 1000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from theory_checks._plumbing.options import option, validate_options
+from theory_checks._common.options import option, validate_options
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor, nn
 
-from identify._progress import Progress
+from theory_checks._common.log import Progress
 
 _WARM_UP = 0.1
 _VECTOR_WIDTH = 64

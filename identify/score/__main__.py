@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from theory_checks._plumbing.command import Parser, run_command
-from theory_checks._plumbing.files import read_npz
+from theory_checks._common.cli import Parser, run_command
+from theory_checks._common.files import read_npz
 
 
 def main() -> None:

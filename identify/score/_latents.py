@@ -7,8 +7,8 @@ from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
 
 from identify.score._regression import held_out_r2, varying
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.files import finite_matrix
+from theory_checks._common.errors import require
+from theory_checks._common.files import finite_matrix
 from theory_checks._types import Floats
 
 MIN_SCORED_SAMPLES = 100

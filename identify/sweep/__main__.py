@@ -11,9 +11,10 @@ from generators._settings import GeneratorSettings
 from identify.estimators._arguments import add_training_arguments
 from identify.estimators._settings import ESTIMATORS, TrainingSettings
 from identify.sweep._experiment import DEFAULT_ESTIMATORS, Experiment
-from theory_checks._plumbing.command import Parser, run_command, say
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import add_options, given_options
+from theory_checks._common.cli import Parser, run_command
+from theory_checks._common.errors import require
+from theory_checks._common.log import say
+from theory_checks._common.options import add_options, given_options
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {},

@@ -6,8 +6,8 @@ from concurrent.futures import CancelledError
 from distributed import Client, KilledWorker, as_completed
 
 from identify.sweep._workers import T, run_alone
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.errors import InputError, require
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.log import say
 
 _SECONDS_TO_CONNECT = 10
 

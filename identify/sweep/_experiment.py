@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from generators._settings import Assumption, GeneratorSettings, Violation
 from identify.estimators._settings import MIN_SAMPLES, TrainingSettings
-from theory_checks._plumbing.options import option, validate_options
+from theory_checks._common.options import option, validate_options
 from theory_checks._support import Support
 
 DEFAULT_ESTIMATORS = ("vae", "matte", "matte-refined")

@@ -16,8 +16,8 @@ from identify.estimators._settings import TrainingSettings
 from identify.sweep._experiment import DEFAULT_ESTIMATORS, Experiment
 from identify.sweep._names import MAX_SEEDS
 from identify.sweep._recipe import Recipe
-from theory_checks._plumbing.errors import InputError, require
-from theory_checks._plumbing.options import option, validate_options
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.options import option, validate_options
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("grids").glob("*.toml"))}
 MAX_CELLS = 2000

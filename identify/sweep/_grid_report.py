@@ -4,7 +4,7 @@ from identify.sweep._grid_figure import MOST_MAPS, grid_figure
 from identify.sweep._grid_results import GridResults, summary
 from identify.sweep._report import is_short, save_figure, write_page
 from identify.sweep._results import as_csv
-from theory_checks._plumbing.files import write_text
+from theory_checks._common.files import write_text
 
 OUTPUTS = ("results.csv", "report.html", "scores.p[nd][gf]", "records")
 

@@ -13,7 +13,7 @@ from identify.sweep._jobs import Generators, Task, build_generators, complete
 from identify.sweep._names import name_estimators, sorted_seeds
 from identify.sweep._store import Store
 from identify.sweep._workers import open_workers
-from theory_checks._plumbing.errors import InputError, require
+from theory_checks._common.errors import InputError, require
 
 MAX_RUNS = 100_000
 

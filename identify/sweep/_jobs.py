@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain
 
 from generators._generator import Generator
-from identify._progress import progress_lines
 from identify.estimators._models import Shape
 from identify.estimators._protocol import Estimator
 from identify.sweep._experiment import Experiment
@@ -17,7 +16,7 @@ from identify.sweep._runs import Setup, run_own, run_stack
 from identify.sweep._store import Record, Store, Stored
 from identify.sweep._theory import theory_record
 from identify.sweep._workers import Workers, run_alone
-from theory_checks._plumbing.command import say
+from theory_checks._common.log import progress_lines, say
 
 _LARGEST_STACK = {"cpu": 16, "cuda": 256}
 _VALUES_IN_A_STACK = {"cpu": 20_000_000, "cuda": 200_000_000}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from identify.estimators._protocol import Estimator
 from identify.estimators._settings import ESTIMATORS, check_estimator_name
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 
 MAX_SEEDS = 1000
 _MAX_NAME_LENGTH = 60

@@ -14,7 +14,7 @@ from identify.sweep import _words
 from identify.sweep._experiment import Experiment
 from identify.sweep._figures import levels_by_assumption, score_figure, support_figure
 from identify.sweep._results import SUMMARY_SCORES, Results, as_csv, records, rivals, spread
-from theory_checks._plumbing.files import atomic_write, read_json, write_text
+from theory_checks._common.files import atomic_write, read_json, write_text
 
 OUTPUTS = ("results.csv", "report.html", "scores.p[nd][gf]", "supports-*.p[nd][gf]", "records")
 _REPORT_SCORES = SUMMARY_SCORES | {

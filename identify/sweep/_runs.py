@@ -7,8 +7,6 @@ import numpy as np
 
 from generators._dataset import Dataset
 from generators._generator import Generator
-from identify._devices import choose_device
-from identify._progress import progress_lines
 from identify._run_folder import versions
 from identify.estimators._models import Shape
 from identify.estimators._protocol import Encodes, Estimator, Latents
@@ -17,6 +15,8 @@ from identify.estimators._stacked_fit import Problem, fit_stack
 from identify.score import _decoder
 from identify.score._latents import score_latents
 from identify.sweep._store import Record
+from theory_checks._common.devices import choose_device
+from theory_checks._common.log import progress_lines
 
 _JACOBIAN_POINTS = 500
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from identify.sweep._experiment import Case
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.files import read_json, write_json
+from theory_checks._common.errors import require
+from theory_checks._common.files import read_json, write_json
 
 RECORD_FORMAT = 1
 Record = dict[str, Any]

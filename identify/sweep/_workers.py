@@ -10,8 +10,8 @@ from typing import Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
-from identify._devices import check_device_name, choose_device, one_thread
-from theory_checks._plumbing.errors import require
+from theory_checks._common.devices import check_device_name, choose_device, one_thread
+from theory_checks._common.errors import require
 
 T = TypeVar("T")
 _MAX_DEFAULT_WORKERS = 4

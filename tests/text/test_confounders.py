@@ -8,15 +8,15 @@ import pytest
 import torch
 
 from text_pipeline import ConfounderSettings, Run, evaluate, train_confounders
-from text_pipeline._confounders.classifiers import Classifier
-from text_pipeline._confounders.losses import transfer_losses
-from text_pipeline._confounders.network import DIM, Networks
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import Transfer, write_outputs
-from text_pipeline._edit.surface import applied, replacement
-from text_pipeline._edit.words import find_words
+from text_pipeline._data.spans import find_words
+from text_pipeline._data.surface import applied, replacement
 from text_pipeline._experiments.confounded_tasks import categories_task, punctuation_task
-from text_pipeline._model import checkpoint
+from text_pipeline._models.confounders.classifiers import Classifier
+from text_pipeline._models.confounders.losses import transfer_losses
+from text_pipeline._models.confounders.network import DIM, Networks
+from text_pipeline._models.lstm import checkpoint
 
 
 @pytest.fixture(scope="module")

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pytest
 import torch
 
-from identify._devices import one_thread
 from text_pipeline import EditSettings, Run, train
+from text_pipeline._core.backbone import Backbone
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import _WORDS
-from text_pipeline._edit import rewriting
-from text_pipeline._edit.backbone import Backbone
-from text_pipeline._edit.decoder import Gaps
-from text_pipeline._model import checkpoint
+from text_pipeline._models.lstm import checkpoint
+from text_pipeline._models.matte_edit import rewriting
+from text_pipeline._models.matte_edit.decoder import Gaps
 from theory_checks import InputError
+from theory_checks._common.devices import one_thread
 
 NEGATIVE, POSITIVE = (set(words.split("|")) for words in _WORDS["food"][1:])
 

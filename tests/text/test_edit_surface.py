@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from text_pipeline._edit.drafts import Draft, Fill, plans_for
-from text_pipeline._edit.ngrams import Lexicon
-from text_pipeline._edit.surface import applied, edits_of, free_words
-from text_pipeline._edit.words import find_words, is_plain, keys_of, split_sentences
+from text_pipeline._data.spans import find_words, is_plain, keys_of, split_sentences
+from text_pipeline._data.surface import applied, edits_of, free_words
+from text_pipeline._models.matte_edit.drafts import Draft, Fill, plans_for
+from text_pipeline._models.matte_edit.ngrams import Lexicon
 
 
 def edit(line, start, end, phrase):

@@ -15,7 +15,7 @@ from text_pipeline._data.tiny import _WORDS
 from text_pipeline._scoring import statistics
 from text_pipeline._scoring.alignment import check_alignment
 from text_pipeline._scoring.scorer import Scorer, copies
-from theory_checks._plumbing.errors import InputError
+from theory_checks._common.errors import InputError
 
 NEGATIVE, POSITIVE = (words.split("|") for words in _WORDS["food"][1:])
 OPPOSITE = dict(zip(NEGATIVE + POSITIVE, POSITIVE + NEGATIVE, strict=True))

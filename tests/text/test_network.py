@@ -6,12 +6,12 @@ import torch
 
 from text_pipeline import TextSettings
 from text_pipeline._data.encoded import END, START, build_vocabulary
-from text_pipeline._model.batch import make_batch
-from text_pipeline._model.beam import beam_search
-from text_pipeline._model.network import TextMatte
-from text_pipeline._model.precision import check_precision
-from text_pipeline._model.validation import collapse_warnings
-from theory_checks._plumbing.errors import InputError
+from text_pipeline._models.lstm.batch import make_batch
+from text_pipeline._models.lstm.beam import beam_search
+from text_pipeline._models.lstm.network import TextMatte
+from text_pipeline._models.lstm.precision import check_precision
+from text_pipeline._models.lstm.validation import collapse_warnings
+from theory_checks._common.errors import InputError
 
 MODELS = ["matte", "beta-vae", "joint-train", "cpvae", "indep", "causal-dep"]
 SENTENCES = np.random.default_rng(0).integers(3, 30, size=(4, 6))

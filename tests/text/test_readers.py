@@ -6,7 +6,7 @@ from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
 from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tokens import normalise
-from theory_checks._plumbing.errors import InputError
+from theory_checks._common.errors import InputError
 
 ROWS = [("Good, really good; yes", 1), ('"Café" was bad', 0)]
 

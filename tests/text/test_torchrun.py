@@ -11,9 +11,9 @@ import pytest
 import safetensors.torch
 import torch
 
-from identify._devices import one_thread
 from text_pipeline import TextSettings, train
-from text_pipeline._model.team import Team
+from text_pipeline._core.distributed import Team
+from theory_checks._common.devices import one_thread
 
 # One start of torchrun for all the commands, since starting takes longer than they do.
 SCRIPT = """

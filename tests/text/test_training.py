@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from text_pipeline import Run, TextSettings, train
-from text_pipeline._model import training
-from theory_checks._plumbing.errors import InputError
+from text_pipeline._models.lstm import training
+from theory_checks._common.errors import InputError
 
 BRIEF = TextSettings.preset("tiny", steps=12, check_steps=4, penalty_interval=2)
 

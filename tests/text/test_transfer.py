@@ -7,7 +7,7 @@ import pytest
 from text_pipeline import Run, TextSettings, train
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import _WORDS
-from theory_checks._plumbing.errors import InputError
+from theory_checks._common.errors import InputError
 
 
 def sentences(corpus, domain, label=None):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from identify._progress import progress_lines
-from text_pipeline._pretrained import load_pretrained
+from text_pipeline._core.pretrained import load_pretrained
+from theory_checks._common.log import progress_lines
 
 _REQUEST = "Paraphrase: {}"
 _BATCH, _TRAINING_BATCH, _LEARNING_RATE = 64, 16, 1e-3

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import torch
 
-from identify._progress import progress_lines
+from text_pipeline._core.pretrained import load_pretrained
 from text_pipeline._data.sentences import SENTIMENTS
-from text_pipeline._pretrained import load_pretrained
+from theory_checks._common.log import progress_lines
 
 # Written for this prompt, by label; no corpus has pairs to spare.
 _EXAMPLES = (

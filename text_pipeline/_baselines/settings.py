@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from text_pipeline._edit.settings import EditSettings
-from theory_checks._plumbing.options import option, validate_options
+from text_pipeline._models.matte_edit.settings import EditSettings
+from theory_checks._common.options import option, validate_options
 
 
 @dataclass(frozen=True, kw_only=True)

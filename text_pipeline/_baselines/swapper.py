@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from text_pipeline._edit.drafts import Draft, Fill
-from text_pipeline._edit.features import with_gaps
-from text_pipeline._edit.model import EditModel, Style
-from text_pipeline._edit.ngrams import RARE
-from text_pipeline._edit.surface import applied, edits_of
-from text_pipeline._edit.words import find_words, is_plain
+from text_pipeline._data.spans import find_words, is_plain
+from text_pipeline._data.surface import applied, edits_of
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
+from text_pipeline._models.matte_edit.features import with_gaps
+from text_pipeline._models.matte_edit.model import EditModel, Style
+from text_pipeline._models.matte_edit.ngrams import RARE
 
 _TILT, _MOST_WORDS, _LEAST_WEIGHT = 10.0, 3, 0.25
 

@@ -11,8 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from identify.matte._model import Matte
 from identify.matte._settings import MatteSettings
 from identify.matte._stack import Stack
-from text_pipeline._pretrained import load_pretrained
-from theory_checks._plumbing.errors import require
+from text_pipeline._core.pretrained import load_pretrained
+from theory_checks._common.errors import require
 
 _CONTENT_DIM, _STYLE_DIM, _BETA = 64, 16, 0.05
 _MOST_PIECES, _OUTPUT_PIECES, _TUNED_BLOCKS = 40, 8000, 2

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from identify._progress import progress_lines
 from text_pipeline._baselines.vae import PretrainedVae
-from text_pipeline._model.checkpoint import Checkpoints
+from text_pipeline._core.checkpoint import Checkpoints
+from theory_checks._common.log import progress_lines
 
 _BATCH = 24
 _NEW_RATE, _PRETRAINED_RATE = 5e-3, 2e-4

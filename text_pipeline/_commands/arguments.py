@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from text_pipeline._model.settings import PRESETS, TextSettings
+from text_pipeline._models.lstm.settings import PRESETS, TextSettings
 from text_pipeline._scoring.settings import Judges
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import add_options, given_options
+from theory_checks._common.errors import require
+from theory_checks._common.options import add_options, given_options
 
 
 def under_torchrun() -> bool:

@@ -3,15 +3,16 @@
 from pathlib import Path
 
 from text_pipeline._commands import arguments as shared
-from text_pipeline._confounders.settings import GROUPS, ConfounderSettings
 from text_pipeline._experiments.confounded_plan import (
     CONFOUNDED_SYSTEMS,
     BaselineSettings,
     ConfoundedPlan,
 )
-from theory_checks._plumbing.command import Parser, say
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import add_options, given_options
+from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
+from theory_checks._common.cli import Parser
+from theory_checks._common.errors import require
+from theory_checks._common.log import say
+from theory_checks._common.options import add_options, given_options
 
 # Review sentences are often neutral, so the classifiers are less sure and need more weight.
 _CATEGORIES_LAMBDA = 25.0
@@ -37,9 +38,9 @@ def confounders(parser: Parser, words: list[str]) -> None:
     arguments = parser.parse_args(words)
     settings = ConfounderSettings(**given_options(arguments, ConfounderSettings))
 
-    from identify._devices import choose_device
-    from text_pipeline._confounders.corpus import read_groups
-    from text_pipeline._confounders.train import train_on_groups
+    from text_pipeline._models.confounders.corpus import read_groups
+    from text_pipeline._models.confounders.train import train_on_groups
+    from theory_checks._common.devices import choose_device
 
     device, files = choose_device(arguments.device), (arguments.group_a, arguments.group_b)
     groups = read_groups(*files, settings.vocabulary, arguments.text_column)
@@ -79,11 +80,11 @@ def experiment(parser: Parser, name: str, words: list[str]) -> None:
         **given_options(arguments, ConfoundedPlan),
     )
 
-    from identify._devices import choose_device
     from text_pipeline._data.corpus import choose, find_domains
     from text_pipeline._experiments.confounded_report import run_confounded
     from text_pipeline._experiments.confounded_study import ConfoundedStudy
     from text_pipeline._experiments.confounded_tasks import categories_task, punctuation_task
+    from theory_checks._common.devices import choose_device
 
     device = choose_device(arguments.device)
     if name == "punctuation":

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from text_pipeline._data import fetch as dast
 from text_pipeline._data.tiny import write_tiny_corpus
-from theory_checks._plumbing.command import Parser
+from theory_checks._common.cli import Parser
 
 
 def fetch(parser: Parser, words: list[str]) -> None:

@@ -10,11 +10,12 @@ from text_pipeline._commands import arguments as shared
 from text_pipeline._data.lines import read_lines
 from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tiny import write_tiny_corpus
-from text_pipeline._edit.settings import EDIT_MODEL, EditSettings
-from text_pipeline._model.settings import ModelName, TextSettings
-from theory_checks._plumbing.command import Parser, say
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import add_options, given_options
+from text_pipeline._models.lstm.settings import ModelName, TextSettings
+from text_pipeline._models.matte_edit.settings import EDIT_MODEL, EditSettings
+from theory_checks._common.cli import Parser
+from theory_checks._common.errors import require
+from theory_checks._common.log import say
+from theory_checks._common.options import add_options, given_options
 
 
 def train(parser: Parser, words: list[str]) -> None:
@@ -84,7 +85,7 @@ def transfer(parser: Parser, words: list[str]) -> None:
     arguments = parser.parse_intermixed_args(words)
     gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
 
-    from text_pipeline._run import Run
+    from text_pipeline._core.run import Run
 
     run = Run(arguments.run, device=arguments.device)
     gc.freeze()
@@ -118,7 +119,7 @@ def style(parser: Parser, words: list[str]) -> None:
     arguments, exemplars = _run_and_sentences(parser, words)
     others = read_sentences(arguments.opposite, arguments.text_column) if arguments.opposite else []
 
-    from text_pipeline._run import Run
+    from text_pipeline._core.run import Run
 
     Run(arguments.run, device="cpu").add_style(
         arguments.name, exemplars, domain=arguments.domain, opposite=[row.text for row in others]
@@ -132,7 +133,7 @@ def adapt(parser: Parser, words: list[str]) -> None:
     shared.add_device(parser)
     arguments, sentences = _run_and_sentences(parser, words)
 
-    from text_pipeline._run import Run
+    from text_pipeline._core.run import Run
 
     result = Run(arguments.run, device=arguments.device).adapt(arguments.domain, sentences)
     print(f"added the domain {arguments.domain} from {len(sentences):,} sentences")

@@ -8,9 +8,9 @@ from text_pipeline._commands import arguments as shared
 from text_pipeline._commands import confounders
 from text_pipeline._experiments.confounded_plan import CONFOUNDED_EXPERIMENTS
 from text_pipeline._experiments.plan import EXPERIMENTS, PRETRAINED, SYSTEMS, Plan
-from theory_checks._plumbing.command import Parser
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import add_options, given_options
+from theory_checks._common.cli import Parser
+from theory_checks._common.errors import require
+from theory_checks._common.options import add_options, given_options
 
 
 def evaluate(parser: Parser, words: list[str]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from theory_checks._plumbing.errors import InputError, require
+from theory_checks._common.errors import InputError, require
 
 _SEPARATORS = "\t,;|"
 _TITLE_LINES = 50

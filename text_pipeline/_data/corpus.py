@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from text_pipeline._data.lines import read_lines
 from text_pipeline._data.sentences import SUFFIXES, Sentence, read_sentences
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 
 T = TypeVar("T")
 Paths = str | Path | Sequence[str | Path]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from text_pipeline._data.corpus import Domain, pick
 from text_pipeline._data.sentences import Sentence
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.errors import InputError
+from theory_checks._common.errors import InputError
+from theory_checks._common.log import say
 
 EXEMPLARS, TUNING_SENTENCES = 100, 500
 Exemplars = dict[str, list[str]]  # by domain

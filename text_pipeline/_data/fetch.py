@@ -8,9 +8,9 @@ from pathlib import Path
 
 from text_pipeline._data.corpus import domain_key
 from text_pipeline._data.lines import MAX_MEGABYTES
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.errors import InputError, require
-from theory_checks._plumbing.files import atomic_write
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.files import atomic_write
+from theory_checks._common.log import say
 
 DAST_URL = (
     "https://raw.githubusercontent.com/cookielee77/DAST/da995ba98730b36568e1fd6b2fb9dd9d6af69c19"

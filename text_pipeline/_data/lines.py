@@ -4,7 +4,7 @@ import io
 import sys
 from pathlib import Path
 
-from theory_checks._plumbing.errors import InputError, require
+from theory_checks._common.errors import InputError, require
 
 MAX_MEGABYTES = 500
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from text_pipeline._data.columns import parse_table
 from text_pipeline._data.lines import read_lines
 from text_pipeline._data.sentences import parse_label
-from theory_checks._plumbing.errors import InputError, require
-from theory_checks._plumbing.files import write_text
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.files import write_text
 
 MAX_ROWS = 200_000
 MAX_CHARACTERS = 2000

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from text_pipeline._data.columns import column_key, parse_table
 from text_pipeline._data.lines import read_lines
-from theory_checks._plumbing.errors import InputError, require
+from theory_checks._common.errors import InputError, require
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")

@@ -5,8 +5,8 @@ import random
 from itertools import product
 from pathlib import Path
 
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.files import write_text
+from theory_checks._common.errors import require
+from theory_checks._common.files import write_text
 
 # For each domain: its subjects, its negative words and its positive words.
 _WORDS = {

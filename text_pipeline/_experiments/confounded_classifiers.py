@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from text_pipeline._confounders.classifiers import Classifier, ClassifierFits
-from text_pipeline._confounders.corpus import Groups, encode_texts
-from text_pipeline._confounders.settings import ConfounderSettings
-from text_pipeline._confounders.train import word_vectors
 from text_pipeline._experiments.confounded_study import ConfoundedStudy
 from text_pipeline._experiments.confounded_tasks import agreement
 from text_pipeline._experiments.report import Row, escape, table
+from text_pipeline._models.confounders.classifiers import Classifier, ClassifierFits
+from text_pipeline._models.confounders.corpus import Groups, encode_texts
+from text_pipeline._models.confounders.settings import ConfounderSettings
+from text_pipeline._models.confounders.train import word_vectors
 
 _WORDS_SHOWN = 6
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from text_pipeline._confounders.settings import ConfounderSettings, Method
+from text_pipeline._models.confounders.settings import ConfounderSettings, Method
 from text_pipeline._scoring.settings import Judges
-from theory_checks._plumbing.options import option, validate_options
+from theory_checks._common.options import option, validate_options
 
 CONFOUNDED_EXPERIMENTS = ("punctuation", "categories")
 METHODS: tuple[Method, ...] = get_args(Method)

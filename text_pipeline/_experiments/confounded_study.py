@@ -10,22 +10,22 @@ import torch
 
 from identify._run_folder import claim_folder
 from text_pipeline._baselines.paraphrase import Seq2Seq
-from text_pipeline._confounders.corpus import Groups, read_groups
-from text_pipeline._confounders.settings import GROUPS
-from text_pipeline._confounders.train import train_on_groups
+from text_pipeline._core.run import Run
 from text_pipeline._data.corpus import Domain, find_domains, pick
 from text_pipeline._data.exemplars import EXEMPLARS
 from text_pipeline._data.outputs import Transfer
-from text_pipeline._edit.corpus import read_edit_corpus
-from text_pipeline._edit.settings import EditSettings
-from text_pipeline._edit.train import train_edit
 from text_pipeline._experiments.confounded_plan import METHODS, ConfoundedPlan
 from text_pipeline._experiments.confounded_tasks import Labelled, Task
 from text_pipeline._experiments.kept import Transferer, digest, kept_outputs
-from text_pipeline._run import Run
+from text_pipeline._models.confounders.corpus import Groups, read_groups
+from text_pipeline._models.confounders.settings import GROUPS
+from text_pipeline._models.confounders.train import train_on_groups
+from text_pipeline._models.matte_edit.corpus import read_edit_corpus
+from text_pipeline._models.matte_edit.settings import EditSettings
+from text_pipeline._models.matte_edit.train import train_edit
 from text_pipeline._scoring.scorer import Scorer
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.files import write_text
+from theory_checks._common.files import write_text
+from theory_checks._common.log import say
 
 
 class ConfoundedStudy:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from text_pipeline._data.corpus import Domain
 from text_pipeline._data.sentences import SENTIMENTS, SUFFIXES, Sentence, read_sentences
 from text_pipeline._scoring.category_judge import CategoryJudge
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 from theory_checks._types import Floats
 
 Labelled = tuple[str, int]

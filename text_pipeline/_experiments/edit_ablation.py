@@ -7,7 +7,7 @@ from text_pipeline._experiments.report import Report, Row, escape, summary
 from text_pipeline._experiments.score_plots import trade_off_plot
 from text_pipeline._experiments.study import Study
 from text_pipeline._scoring.scorer import CLEAN_SCORES, SCORES
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 
 _DOMAIN = "yelp"
 _LOGGED = {"reconstruction": "nats of the hidden spans", "kl_style": "KL of s"}

@@ -8,7 +8,7 @@ from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._experiments.report import Report, Row, escape, summary, table
 from text_pipeline._experiments.score_plots import add_legend, panels
 from text_pipeline._experiments.study import Study
-from text_pipeline._model.run import LstmRun, decode, exemplar_latents, latents
+from text_pipeline._models.lstm.run import LstmRun, decode, exemplar_latents, latents
 from text_pipeline._scoring.statistics import corpus_bleu
 from theory_checks._types import Floats
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
 from text_pipeline._scoring.scorer import Scorer, Scores
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.files import read_json, write_json
+from theory_checks._common.files import read_json, write_json
+from theory_checks._common.log import say
 
 SCORES_FORMAT = 1
 Transferer = Callable[[list[str], int], list[str]]  # from sources and their target label

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from text_pipeline._baselines.settings import PretrainedSettings
-from text_pipeline._edit.settings import EditSettings
-from text_pipeline._model.settings import TextSettings, check_strength
+from text_pipeline._models.lstm.settings import TextSettings, check_strength
+from text_pipeline._models.matte_edit.settings import EditSettings
 from text_pipeline._scoring.settings import Judges
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 
 # A system is a model with these changes to the settings.
 SYSTEMS: dict[str, dict[str, Any]] = {

@@ -16,14 +16,14 @@ from text_pipeline._baselines.vae_training import train_vae
 from text_pipeline._data.corpus import Domain, pick
 from text_pipeline._data.exemplars import sentiment_exemplars
 from text_pipeline._data.sentences import SENTIMENTS
-from text_pipeline._edit.corpus import EditCorpus, read_edit_corpus
-from text_pipeline._edit.knobs import Knobs
-from text_pipeline._edit.run import EditRun
-from text_pipeline._edit.settings import EditSettings
-from text_pipeline._edit.train import train_edit
 from text_pipeline._experiments.plan import EDIT_KNOBS, EDIT_VARIANTS
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.errors import require
+from text_pipeline._models.matte_edit.corpus import EditCorpus, read_edit_corpus
+from text_pipeline._models.matte_edit.knobs import Knobs
+from text_pipeline._models.matte_edit.run import EditRun
+from text_pipeline._models.matte_edit.settings import EditSettings
+from text_pipeline._models.matte_edit.train import train_edit
+from theory_checks._common.errors import require
+from theory_checks._common.log import say
 
 # From sources, their target label and their domain.
 Transferer = Callable[[Sequence[str], int, str], list[str]]

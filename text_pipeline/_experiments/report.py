@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from theory_checks._plumbing.files import atomic_write, write_text
+from theory_checks._common.files import atomic_write, write_text
 
 Row = dict[str, Any]
 

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
-from identify._devices import choose_device
 from identify._run_folder import claim_folder
 from text_pipeline._data.corpus import Paths, find_domains, pick
 from text_pipeline._data.outputs import Transfer, read_outputs
@@ -12,14 +11,15 @@ from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._experiments.kept import digest, kept_outputs, kept_scores
 from text_pipeline._experiments.plan import COPY, EXPERIMENTS, PUBLISHED, SYSTEMS, Plan
 from text_pipeline._experiments.pretrained_systems import PretrainedSystems
-from text_pipeline._model.corpus import corpus_digest, read_corpus
-from text_pipeline._model.precision import check_precision
-from text_pipeline._model.run import LstmRun
-from text_pipeline._model.train import train_on
+from text_pipeline._models.lstm.corpus import corpus_digest, read_corpus
+from text_pipeline._models.lstm.precision import check_precision
+from text_pipeline._models.lstm.run import LstmRun
+from text_pipeline._models.lstm.train import train_on
 from text_pipeline._scoring.alignment import check_alignment, source_key
 from text_pipeline._scoring.scorer import Scorer, Scores
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.errors import require
+from theory_checks._common.devices import choose_device
+from theory_checks._common.errors import require
+from theory_checks._common.log import say
 
 _OUTPUTS = ("runs", "outputs", "scores", "pretrained", *(f"{name}.*" for name in EXPERIMENTS))
 

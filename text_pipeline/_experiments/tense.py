@@ -8,9 +8,9 @@ from text_pipeline._data.tokens import tokenise
 from text_pipeline._experiments.report import Report, Row, escape, summary
 from text_pipeline._experiments.score_plots import add_legend, panels
 from text_pipeline._experiments.study import Study
-from text_pipeline._model.run import decode, latents
+from text_pipeline._models.lstm.run import decode, latents
 from text_pipeline._scoring.statistics import corpus_bleu
-from theory_checks._plumbing.errors import require
+from theory_checks._common.errors import require
 from theory_checks._types import Floats, Ints
 
 _PAPER_DOMAIN = "yelp"

@@ -8,7 +8,7 @@ from text_pipeline._data.corpus import Domain, pick
 from text_pipeline._data.outputs import Transfer
 from text_pipeline._data.sentences import Sentence
 from text_pipeline._data.tokens import tokenise
-from theory_checks._plumbing.errors import InputError, require
+from theory_checks._common.errors import InputError, require
 
 _CLOSE, _FAR = 0.5, 0.25  # shares of words in common
 _SHIFTS, _SHIFTED_ROWS = (1, -1, 2, -2, 3, -3), 4

@@ -11,15 +11,14 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from identify._devices import one_thread
-from identify._progress import progress_lines
+from text_pipeline._core.checkpoint import write_tensors
 from text_pipeline._data.corpus import Domain
 from text_pipeline._data.encoded import START, Encoded, Vocabulary, build_vocabulary
 from text_pipeline._data.sentences import Sentence
 from text_pipeline._data.tokens import TOKENISER_VERSION, tokenise
-from text_pipeline._model.checkpoint import write_tensors
-from theory_checks._plumbing.command import say
-from theory_checks._plumbing.errors import InputError, require
+from theory_checks._common.devices import one_thread
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.log import progress_lines, say
 from theory_checks._types import Floats, Ints
 
 JUDGE_FORMAT = 1

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from identify._devices import choose_device
 from text_pipeline._data.corpus import Paths, choose, find_domains
 from text_pipeline._data.outputs import read_outputs
 from text_pipeline._scoring.alignment import check_alignment
 from text_pipeline._scoring.scorer import CLEAN_SCORES, SCORES, Scorer, Scores, copies
 from text_pipeline._scoring.settings import Judges
-from theory_checks._plumbing.command import say
+from theory_checks._common.devices import choose_device
+from theory_checks._common.log import say
 
 
 def evaluate(

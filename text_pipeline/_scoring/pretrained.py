@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from identify._progress import progress_lines
-from text_pipeline._pretrained import load_pretrained
-from theory_checks._plumbing.errors import require
+from text_pipeline._core.pretrained import load_pretrained
+from theory_checks._common.errors import require
+from theory_checks._common.log import progress_lines
 from theory_checks._types import Floats
 
 _BATCH, _PIECES_A_BATCH = 64, 1024

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from theory_checks._plumbing.errors import require
-from theory_checks._plumbing.options import option
+from theory_checks._common.errors import require
+from theory_checks._common.options import option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,9 @@
 import time
 from typing import TYPE_CHECKING, Any
 
-from theory_checks._plumbing.command import Parser, run_command, say
-from theory_checks._plumbing.errors import require
+from theory_checks._common.cli import Parser, run_command
+from theory_checks._common.errors import require
+from theory_checks._common.log import say
 
 if TYPE_CHECKING:
     from theory_checks.verify._suites import Suite

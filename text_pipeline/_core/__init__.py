@@ -1,0 +1,1 @@
+"""What every text model shares: runs, their folders, training and pretrained networks."""

@@ -1,0 +1,88 @@
+"""Between a line as it was typed and a draft of plain words: names, capitals and spaces."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from text_pipeline._core.run import Edit
+from text_pipeline._data.spans import Word, is_plain, spaced
+from text_pipeline._models.matte_edit.drafts import Draft
+
+
+def free_words(line: str, sentence: Sequence[Word]) -> list[bool]:
+    """Which words may be edited: plain ones that are not names."""
+    typed = [line[word.start : word.end] for word in sentence]
+    plain = [is_plain(word.key) for word in sentence]
+    first = next((at for at, text in enumerate(typed) if text[0].isalnum()), 0)
+    # In a headline such as "Great Food And Service", a capital marks no name.
+    headline = sum(plain) > 1 and all(t[0].isupper() for t in typed if len(t) > 3 and t.isalpha())
+    headline = headline and not any(t in ("is", "was", "are", "has", "had") for t in typed)
+    return [
+        plain[at] and (at == first or headline or not _is_capitalised(text))
+        for at, text in enumerate(typed)
+    ]
+
+
+def edits_of(line: str, sentence: Sequence[Word], draft: Draft) -> list[Edit]:
+    """What turns the sentence, where it stands in the line, into the draft."""
+    kept = [(origin, at) for at, origin in enumerate(draft.origins) if origin is not None]
+    marks, edits = [(-1, -1), *kept, (len(sentence), len(draft.keys))], []
+    for (before, written_from), (after, written_to) in pairwise(marks):
+        written = draft.keys[written_from + 1 : written_to]
+        if written or after > before + 1:
+            edits.append(_edit(line, sentence, before + 1, after, written))
+    return edits
+
+
+def replacement(line: str, sentence: Sequence[Word], at: int, key: str) -> Edit:
+    """One word or mark for another. A word that takes a mark's place is given its spaces."""
+    start, end, old, new = _edit(line, sentence, at, at + 1, [key])
+    if is_plain(key) and not is_plain(sentence[at].key):
+        new = (
+            " " * bool(line[start - 1 : start].strip()) + new + " " * line[end : end + 1].isalnum()
+        )
+    return Edit(start, end, old, new)
+
+
+def applied(line: str, edits: Sequence[Edit]) -> str:
+    for start, end, _, new in reversed(edits):
+        line = line[:start] + new + line[end:]
+    return line
+
+
+def _edit(line: str, sentence: Sequence[Word], first: int, last: int, keys: Sequence[str]) -> Edit:
+    """For the words from `first` up to `last`, which may be none."""
+    typed = [line[word.start : word.end] for word in sentence]
+    new = "".join(map(spaced, keys)).lstrip()
+    new = new.replace("'", "’") if "’" in line and "'" not in line else new
+    old = "".join(typed[first:last])
+    if (len(old) > 1 and old.isupper()) or "".join(typed).isupper():
+        new = new.upper()
+    elif line.islower():
+        new = new.lower()
+    opening = next((at for at, text in enumerate(typed) if text[0].isalnum()), 0)
+    capital = first <= opening and typed[opening][0].isupper()
+    if capital and not new and last < len(sentence) and is_plain(sentence[last].key):
+        new, last = typed[last], last + 1  # the next word takes over the capital
+    if first < last and new:
+        start, end = sentence[first].start, sentence[last - 1].end
+        capital = capital or _is_capitalised(typed[first])
+    elif first < last:
+        start, end = sentence[first].start, sentence[last - 1].end
+        if first and sentence[first - 1].end < start:
+            start = sentence[first - 1].end
+        elif last < len(sentence):
+            end = sentence[last].start
+    elif first == len(sentence) or (first and not typed[first][0].isalnum()):
+        start = end = sentence[first - 1].end
+        new = " " + new
+    else:
+        start = end = sentence[first].start
+        new += " "
+        if capital and _is_capitalised(typed[first]) and is_plain(sentence[first].key):
+            new, end = new + typed[first].lower(), sentence[first].end
+    return Edit(start, end, line[start:end], new[:1].upper() + new[1:] if capital else new)
+
+
+def _is_capitalised(text: str) -> bool:
+    """As a name is; not "I", "I'm" or a shouted "GREAT"."""
+    return text not in (text.lower(), text.upper()) and text[:2] not in ("I'", "I’", "I ")

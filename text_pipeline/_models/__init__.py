@@ -1,0 +1,1 @@
+"""The text models. Each file or folder here is one, and none imports another."""

@@ -1,0 +1,114 @@
+"""C_s, C_o and their controls. Each is linear in word counts, so its weights are its reasons."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.optimize
+import torch
+from torch import Tensor
+
+from text_pipeline._data.encoded import SPECIALS, Encoded
+from text_pipeline._models.confounders.corpus import Groups
+from text_pipeline._models.confounders.invariance import Environments, sentence_losses
+from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
+from theory_checks._common.devices import one_thread
+from theory_checks._common.errors import require
+from theory_checks._types import Floats
+
+Objective = Callable[[Tensor], Tensor]  # of the logits
+_ITERATIONS = 300
+_WORDS_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Positive logits mean group b."""
+
+    weights: Floats
+    bias: float
+
+    def logits(self, sentences: Encoded) -> Floats:
+        return sentences.counts(len(self.weights)) @ self.weights + self.bias
+
+    def reliance(self, groups: Groups) -> dict[str, list[tuple[str, float]]]:
+        """For each group, the words that count most, by weight and frequency, and their weights."""
+        counts = np.bincount(groups.sentences.words, minlength=len(self.weights))
+        counts[: len(SPECIALS)] = 0
+        found = {}
+        for name, sign in zip(GROUPS, (-1, 1), strict=True):
+            effect = sign * self.weights * np.abs(self.weights) * np.sqrt(counts)
+            best = [n for n in np.argsort(-effect, kind="stable")[:_WORDS_SHOWN] if effect[n] > 0]
+            found[name] = [(groups.vocabulary.words[n], round(self.weights[n], 2)) for n in best]
+        return found
+
+
+class ClassifierFits:
+    """The ways to fit a classifier to two groups. `vectors` has a row for each word."""
+
+    def __init__(self, groups: Groups, vectors: Floats, settings: ConfounderSettings) -> None:
+        self._groups, self._settings = groups, settings
+        self._vectors = vectors.astype(float)
+        self._counts = groups.sentences.counts(len(vectors))
+        self._y = torch.from_numpy(groups.y)
+        a, b = (torch.from_numpy(np.flatnonzero(groups.labels == label)) for label in (0, 1))
+        self._pairs = Environments(torch.from_numpy(groups.corpus), torch.cartesian_prod(a, b))
+
+    def pooled(self) -> Classifier:
+        return self._fit(lambda logits: sentence_losses(logits, self._y).mean())
+
+    def equally_weighted(self) -> Classifier:
+        """C_s without its penalty."""
+        return self._fit(lambda logits: self._pairs.risks(logits, self._y).mean())
+
+    def style(self) -> Classifier:
+        return self._invariant(self._pairs)
+
+    def orthogonal(self, style: Classifier) -> Classifier:
+        y = self._groups.y
+        part = 2 * ((2 * y - 1) * style.logits(self._groups.sentences) <= 0) + y
+        for index, size in enumerate(np.bincount(part, minlength=4)):
+            group, verdict = GROUPS[index % 2], ("right", "wrong")[index // 2]
+            require(
+                size,
+                f"C_s gets no sentence of group {group} {verdict}, which leaves an environment of "
+                "C_o empty; the method needs it to be right on some of each group and wrong on "
+                "others. Add more text, or use --method style-only",
+            )
+        return self._invariant(Environments(torch.from_numpy(part), torch.arange(4).view(2, 2)))
+
+    def _invariant(self, environments: Environments) -> Classifier:
+        kind, weight = self._settings.penalty, self._settings.penalty_weight
+
+        def risk(logits: Tensor) -> Tensor:
+            return environments.risks(logits, self._y).mean()
+
+        # Without the penalty first: zero weights have none, and the search would stay there.
+        return self._fit(risk, lambda f: risk(f) + weight * environments.penalty(kind, f, self._y))
+
+    def _fit(self, *objectives: Objective) -> Classifier:
+        """A word's weight is its own plus a line through its vector, which rare words lean on."""
+        words, ridge = len(self._vectors), self._settings.ridge
+        # Frequent words would otherwise take most of the iterations.
+        own = (self._counts.mean(axis=0) + 10 * ridge) ** -0.5
+        scales = np.concatenate([own, np.ones(self._vectors.shape[1] + 1)])
+
+        def classifier(free: Floats) -> Classifier:
+            return Classifier(free[:words] + self._vectors @ free[words:-1], float(free[-1]))
+
+        def loss(scaled: Floats, objective: Objective) -> tuple[float, Floats]:
+            found = classifier(free := scales * scaled)
+            logits = torch.from_numpy(self._counts @ found.weights + found.bias).requires_grad_()
+            value = objective(logits)
+            errors = torch.autograd.grad(value, logits)[0].numpy()
+            slopes, pull = self._counts.T @ errors, ridge * free[:-1]
+            gradient = np.append(np.append(slopes, slopes @ self._vectors) + pull, errors.sum())
+            return value.item() + pull @ free[:-1] / 2, scales * gradient
+
+        scaled, options = np.zeros(len(scales)), {"maxiter": _ITERATIONS}
+        with one_thread():
+            for objective in objectives:
+                scaled = scipy.optimize.minimize(
+                    loss, scaled, (objective,), jac=True, method="L-BFGS-B", options=options
+                ).x
+        return classifier(scales * scaled)

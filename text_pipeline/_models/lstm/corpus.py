@@ -1,0 +1,70 @@
+"""All that training sees: word numbers and each sentence's domain. Labels stop here."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from text_pipeline._data.corpus import Domain, pick
+from text_pipeline._data.encoded import Encoded, Vocabulary, build_vocabulary
+from text_pipeline._data.tokens import tokenise
+from text_pipeline._models.lstm.settings import TextSettings
+from theory_checks._common.log import say
+from theory_checks._types import Ints
+
+_VALIDATION_SENTENCES = 500  # of each domain
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    sentences: Encoded
+    u: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingCorpus:
+    domains: list[str]
+    vocabulary: Vocabulary
+    train: Split
+    valid: Split
+
+
+def read_corpus(domains: Sequence[Domain], settings: TextSettings) -> TrainingCorpus:
+    counts: list[int] = []
+
+    def training_sentences() -> Iterator[list[str]]:
+        for domain in domains:
+            texts = [row.text for row in domain.train()]
+            counts.append(len(texts))
+            say(f"reading {domain.name}: {len(texts):,} training sentences")
+            yield from clipped(texts, settings.max_length, f"{domain.name}'s training")
+
+    vocabulary, train = build_vocabulary(training_sentences(), settings.vocabulary_size)
+    held = [[row.text for row in pick(d.valid(), _VALIDATION_SENTENCES)] for d in domains]
+    texts = [text for domain in held for text in domain]
+    valid = vocabulary.encode(clipped(texts, settings.max_length, "the validation"))
+    numbers = np.arange(len(domains))
+    return TrainingCorpus(
+        [domain.name for domain in domains],
+        vocabulary,
+        Split(train, numbers.repeat(counts)),
+        Split(valid, numbers.repeat(list(map(len, held)))),
+    )
+
+
+def corpus_digest(corpus: TrainingCorpus) -> str:
+    parts = [corpus.domains, corpus.vocabulary.words]
+    for split in (corpus.train, corpus.valid):
+        parts.append([split.sentences.digest(), hashlib.sha256(split.u.tobytes()).hexdigest()])
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def clipped(texts: Sequence[str], max_length: int, whose: str) -> Iterator[list[str]]:
+    """Each sentence's first tokens, as in the paper, with a warning if any are lost."""
+    cut = 0
+    for tokens in map(tokenise, texts):
+        cut += len(tokens) > max_length
+        yield tokens[:max_length]
+    if cut:
+        say(f"warning: {cut:,} of {whose} sentences are cut to max-length, {max_length} tokens")

@@ -1,0 +1,55 @@
+"""p(x|z): a left-to-right LSTM that is given z with every word."""
+
+import torch
+from torch import Tensor, nn
+
+from text_pipeline._models.lstm.batch import Batch
+from text_pipeline._models.lstm.precision import lstm_precision
+from text_pipeline._models.lstm.settings import TextSettings
+from text_pipeline._models.lstm.tangents import lstm_tangents
+
+State = tuple[Tensor, Tensor]
+
+_ADAPTIVE_CUTOFFS = (500, 2500)
+
+
+class TextDecoder(nn.Module):
+    def __init__(self, settings: TextSettings, words: int) -> None:
+        super().__init__()
+        self._settings, hidden = settings, settings.hidden_dim
+        self.embedding = nn.Embedding(words, settings.embedding_dim)
+        inputs = settings.content_dim + settings.style_dim + settings.embedding_dim
+        self.lstm = nn.LSTM(inputs, hidden, settings.layers, batch_first=True)
+        cutoffs = [cutoff for cutoff in _ADAPTIVE_CUTOFFS if cutoff < words]
+        self.output: nn.Linear | nn.AdaptiveLogSoftmaxWithLoss
+        if settings.softmax == "adaptive" and cutoffs:
+            self.output = nn.AdaptiveLogSoftmaxWithLoss(hidden, words, cutoffs, 2.0, head_bias=True)
+        else:
+            self.output = nn.Linear(hidden, words)
+
+    def negative_log_likelihood(self, z: Tensor, batch: Batch) -> Tensor:
+        targets = batch.targets.flatten()
+        with lstm_precision(self._settings, z.device, self.training):
+            states = self.lstm(self._inputs(z[0], batch.inputs))[0].flatten(0, 1)
+            if isinstance(self.output, nn.Linear):
+                losses = nn.functional.cross_entropy(self.output(states), targets, reduction="none")
+        if not isinstance(self.output, nn.Linear):
+            losses = -self.output(states.float(), targets).output
+        return losses.view_as(batch.targets).sum(dim=1)[None]
+
+    def jacobian(self, z: Tensor, batch: Batch, columns: slice) -> Tensor:
+        """Of the last layer's state at every position, which is all that the words depend on."""
+        inputs = self._inputs(z[0], batch.inputs[: z.shape[1]])
+        return lstm_tangents(self.lstm, inputs, slice(*columns.indices(z.shape[2]))).flatten(2)[
+            None
+        ]
+
+    def step(self, z: Tensor, words: Tensor, state: State | None) -> tuple[Tensor, State]:
+        """log p(next word), [n, vocabulary], after one more word of each sentence."""
+        states, after = self.lstm(self._inputs(z, words[:, None]), state)
+        if isinstance(self.output, nn.Linear):
+            return self.output(states[:, 0]).log_softmax(dim=1), after
+        return self.output.log_prob(states[:, 0]), after
+
+    def _inputs(self, z: Tensor, words: Tensor) -> Tensor:
+        return torch.cat([z[:, None].expand(-1, words.shape[1], -1), self.embedding(words)], dim=2)

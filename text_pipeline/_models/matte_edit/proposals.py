@@ -1,0 +1,70 @@
+"""The intervention of section 5.3 at each gap: keep c, move s̃, and decode phrases."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from text_pipeline._core.backbone import Keys
+from text_pipeline._models.matte_edit.decoder import Gaps, neighbours_of
+from text_pipeline._models.matte_edit.drafts import Plan
+from text_pipeline._models.matte_edit.features import with_gaps
+from text_pipeline._models.matte_edit.knobs import Knobs
+from text_pipeline._models.matte_edit.model import EditModel, Style
+from text_pipeline._models.matte_edit.phrases import Phrase
+
+_SHORTLIST = 8  # phrases for each of three ways to rank them
+
+
+class Question(NamedTuple):
+    keys: Keys
+    plan: Plan
+    whole: Tensor  # the source's mean state
+    u: int
+
+
+class Proposer:
+    def __init__(self, model: EditModel, style: Style, knobs: Knobs) -> None:
+        self._model, self._knobs = model, knobs
+        self._middle = model.tensor((style.inside + style.outside) / 2)
+        self._step = model.tensor((style.inside - style.outside) / 2)
+        text = model.lexicon.number(model.phrases)
+        own = style.reader.of_words(model.lexicon).ravel()[model.lexicon.features(text)[:, 0]]
+        weights = np.bincount(text.rows, own * (text.words[1:] > 0))
+        self._in_style = torch.nn.functional.logsigmoid(model.tensor(20 * (weights - knobs.polar)))
+        self._tilt = knobs.tilt * model.tensor(weights.clip(-0.8, 0.8))
+
+    @torch.no_grad()
+    def propose(self, questions: Sequence[Question]) -> Iterator[dict[Phrase, float]]:
+        """For each gap in turn, likely phrases and their log-probabilities."""
+        model, device = self._model, self._model.backbone.device
+        hidden, states, _ = model.backbone.read([with_gaps(q.keys, q.plan) for q in questions])
+        z = model.network.encoder.latents(hidden, torch.stack([q.whole for q in questions]))
+        z = self._intervened(z, torch.tensor([q.u for q in questions], device=device))
+        sentence = [row for row, question in enumerate(questions) for _ in question.plan]
+        near = [row for q in questions for row in neighbours_of(model.lexicon, q.keys, q.plan)]
+        gaps = Gaps(
+            z, torch.tensor(sentence, device=device), states, torch.tensor(near, device=device)
+        )
+        log_p = model.network.decoder(z, gaps).log_softmax(dim=1)
+        # The reader's tilt has the wrong sign after a negator, so the plain ranking gets a say.
+        ranked = [
+            (log_p + times * self._tilt).topk(min(_SHORTLIST, len(self._tilt)))
+            for times in (0, 1, 2)
+        ]
+        chosen = torch.cat([ranking.indices for ranking in ranked], dim=1)
+        in_style = (log_p + self._in_style).logsumexp(dim=1, keepdim=True)
+        log_p = log_p - self._knobs.given * in_style
+        for numbers, values in zip(chosen.tolist(), log_p.gather(1, chosen).tolist(), strict=True):
+            yield {model.phrases[n]: value for n, value in zip(numbers, values, strict=True)}
+
+    def _intervened(self, z: Tensor, u: Tensor) -> Tensor:
+        network, step = self._model.network, self._step
+        c, s = z[None].tensor_split([network.settings.content_dim], dim=2)
+        seen = network.seen_domains(u)
+        offset = network.exogenous_style(c, s, seen) - self._middle
+        aside = offset - (offset @ step)[..., None] * step / (step @ step).clamp(min=1e-12)
+        moved = self._middle + self._knobs.push * step + self._knobs.keep * aside
+        return network.intervene(c, seen, moved)[0]

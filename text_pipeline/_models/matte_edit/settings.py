@@ -1,0 +1,51 @@
+"""The settings of matte-edit."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from identify.matte._settings import MatteSettings
+from theory_checks._common.options import option, validate_options
+
+EDIT_MODEL = "matte-edit"
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditSettings:
+    backbone: str = option(
+        "distilbert/distilroberta-base", "a masked language model, by name or folder"
+    )
+    seed: int = option(0, "of the weights, the batches and the noise", low=0, high=2**31)
+    sample: int = option(15_000, "sentences of a domain that the backbone reads", low=15)
+    views: int = option(2, "times that each is read with other spans hidden", low=1, high=100)
+    spoilt: int = option(12_000, "sentences that the proofreader learns from", low=10)
+
+    content_dim: int = option(16, "d_c", low=1, high=256)
+    style_dim: int = option(32, "d_s", low=1, high=256)
+    flow: Literal["causal", "independent", "standard"] = option(
+        "causal", "r_s(s; u, c); r_s(s; u); or no flow"
+    )
+    domain_embedding: Literal["own", "shared"] = option("own", "shared hides u from the flows")
+    lambda_sparsity: float = option(0.01, "weight of L_sparsity", low=0)
+    lambda_partial: float = option(1.0, "weight of L_partial", low=0)
+
+    steps: int = option(2000, "training steps", low=1)
+    batch_size: int = option(128, "sentences a step", low=2, high=65536)
+    learning_rate: float = option(3e-3, "AdamW's peak learning rate", low=1e-8)
+
+    def __post_init__(self) -> None:
+        validate_options(self)
+
+
+def matte_settings(settings: EditSettings, domains: int, phrases: int) -> MatteSettings:
+    return MatteSettings(
+        content_dim=settings.content_dim,
+        style_dim=settings.style_dim,
+        domains=domains,
+        flow_width=64,
+        prior=settings.flow,
+        # For each output, so that a weight means the same whatever the number of phrases.
+        lambda_sparsity=settings.lambda_sparsity / phrases,
+        lambda_partial=settings.lambda_partial / phrases,
+        partial_share=0.2,
+        jacobian_samples=2,
+    )

@@ -1,0 +1,62 @@
+"""Things of one kind, a file each: the built-in ones by file name, a user's by import path."""
+
+import pkgutil
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from theory_checks._common.errors import InputError, require
+
+
+class Registry:
+    """The modules of `package`. Each gives its thing as `attribute`; `beta_vae.py` is "beta-vae".
+
+    Modules with a leading underscore are helpers. The names in `first` lead, in that order.
+    """
+
+    def __init__(self, kind: str, package: str, attribute: str, first: Sequence[str] = ()) -> None:
+        self.kind, self.package, self.attribute, self._first = kind, package, attribute, first
+
+    def names(self) -> tuple[str, ...]:
+        """Found without importing the modules, which keeps --help quick."""
+        spec = find_spec(self.package)
+        assert spec is not None
+        modules = pkgutil.iter_modules(spec.submodule_search_locations)
+        found = {one.name.replace("_", "-") for one in modules if not one.name.startswith("_")}
+        return (*self._first, *sorted(found - set(self._first)))
+
+    def check(self, name: str) -> None:
+        """Refuse what is neither a built-in name nor written as an import path."""
+        require(
+            isinstance(name, str) and (is_import_path(name) or name in self.names()),
+            f"unknown {self.kind} {name!r}; choose from {', '.join(self.names())}, or give your "
+            "own as module:Name",
+        )
+
+    def load(self, name: str) -> Any:
+        """A built-in thing by name, or a user's by `module:Name`.
+
+        Importing runs code, so an import path must come from the user, never from a stored run.
+        """
+        self.check(name)
+        if is_import_path(name):
+            return _import_object(name, self.kind)
+        return getattr(import_module(f"{self.package}.{name.replace('-', '_')}"), self.attribute)
+
+
+def is_import_path(name: str) -> bool:
+    module, _, attribute = name.partition(":")
+    return all(part.isidentifier() for part in (*module.split("."), attribute))
+
+
+def _import_object(path: str, kind: str) -> Any:
+    module_name, _, attribute = path.partition(":")
+    try:
+        module = import_module(module_name)
+    except Exception as error:  # a user's module can raise anything
+        raise InputError(
+            f"could not import the {kind} {path}: {type(error).__name__}: {error}"
+        ) from error
+    require(hasattr(module, attribute), f"the module {module_name} has no {kind} '{attribute}'")
+    return getattr(module, attribute)
