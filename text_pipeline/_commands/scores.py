@@ -1,6 +1,5 @@
 """The commands that score outputs."""
 
-import json
 from pathlib import Path
 
 from text_pipeline._baselines.settings import PretrainedSettings
@@ -11,30 +10,6 @@ from text_pipeline._experiments.plan import EXPERIMENTS, PRETRAINED, SYSTEMS, Pl
 from theory_checks._common.cli import Parser
 from theory_checks._common.errors import require
 from theory_checks._common.options import add_options, given_options
-
-
-def evaluate(parser: Parser, words: list[str]) -> None:
-    """Score any system's table of source, output and target_label."""
-    parser.add_argument("outputs", type=Path, metavar="OUTPUTS.tsv")
-    shared.add_data(parser, required=True)
-    parser.add_argument("--domain", required=True, metavar="D")
-    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
-    shared.add_device(parser)
-    shared.add_judges(parser)
-    arguments = parser.parse_args(words)
-    judges = shared.judges_from(arguments)
-
-    from text_pipeline._scoring.evaluate import evaluate, in_words
-
-    scores = evaluate(
-        arguments.outputs,
-        data=arguments.data,
-        domain=arguments.domain,
-        judges=judges,
-        text_column=arguments.text_column,
-        device=arguments.device,
-    )
-    print(json.dumps(scores, indent=1) if arguments.json else in_words(scores))
 
 
 def experiment(parser: Parser, words: list[str]) -> None:
