@@ -4,7 +4,7 @@ from pathlib import Path
 
 from text_pipeline._baselines.settings import PretrainedSettings
 from text_pipeline._commands import arguments as shared
-from text_pipeline._commands import confounders
+from text_pipeline._commands import confounded_experiment
 from text_pipeline._experiments.confounded_plan import CONFOUNDED_EXPERIMENTS
 from text_pipeline._experiments.plan import EXPERIMENTS, PRETRAINED, SYSTEMS, Plan
 from theory_checks._common.cli import Parser
@@ -15,7 +15,7 @@ from theory_checks._common.options import add_options, given_options
 def experiment(parser: Parser, words: list[str]) -> None:
     """Regenerate a table or figure of either paper; the same command resumes."""
     if words and words[0] in CONFOUNDED_EXPERIMENTS:
-        confounders.experiment(parser, words[0], words[1:])
+        confounded_experiment.experiment(parser, words[0], words[1:])
         return
     names = [*EXPERIMENTS, "all", *CONFOUNDED_EXPERIMENTS]
     parser.add_argument(
