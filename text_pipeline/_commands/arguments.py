@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from text_pipeline._data.columns import LABEL_NAMES, TEXT_NAMES, Columns
 from text_pipeline._models.lstm.settings import PRESETS, TextSettings
 from text_pipeline._scoring.settings import Judges
 from theory_checks._common.errors import require
@@ -20,9 +21,34 @@ def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", choices=("auto", "cpu", "cuda"))
 
 
-def add_text_column(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--text-column", metavar="NAME", help="of a table or JSON (default: text, review, sentence)"
+def add_columns(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading a corpus (CSV, TSV, JSON or Parquet)")
+    group.add_argument("--text-column", metavar="NAME", help=f"(default: {', '.join(TEXT_NAMES)})")
+    group.add_argument(
+        "--label-column", metavar="NAME", help=f"(default: {', '.join(LABEL_NAMES)})"
+    )
+    group.add_argument(
+        "--labels",
+        nargs=2,
+        metavar=("A", "B"),
+        help="the values that stand for 0 and 1 (default: 0 1, or negative positive)",
+    )
+    group.add_argument(
+        "--header-line", type=int, metavar="N", help="(default: found by the columns' names)"
+    )
+    group.add_argument("--column-names", nargs="+", metavar="NAME", help="if there is no header")
+
+
+add_text_column = add_columns
+
+
+def columns_from(arguments: Namespace) -> Columns:
+    return Columns(
+        text=arguments.text_column,
+        label=arguments.label_column,
+        labels=arguments.labels,
+        header_line=arguments.header_line,
+        names=arguments.column_names,
     )
 
 
@@ -35,7 +61,7 @@ def add_data(parser: ArgumentParser, *, required: bool, help: str = "") -> None:
         metavar="PATH",
         help=f"a folder in DAST's layout, or a file for each domain, or a folder of such{help}",
     )
-    add_text_column(parser)
+    add_columns(parser)
 
 
 def add_training(parser: ArgumentParser) -> None:

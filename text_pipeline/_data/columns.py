@@ -1,86 +1,82 @@
-"""Tables of text, found by their header: any usual separator, a title above, empty rows."""
+"""What a user may say about a corpus's tables, where the defaults do not fit."""
 
-import csv
 import re
-from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from theory_checks._common.errors import InputError, require
+from text_pipeline._data.labels import SENTIMENTS, label_key
+from theory_checks._common.errors import require
 
-_SEPARATORS = "\t,;|"
-_TITLE_LINES = 50
-_QUOTED = re.compile(r'"(?:[^"]|"")*"')
-
-Row = tuple[int, list[str]]  # line number, cells
+TEXT_NAMES = ("text", "review", "sentence")
+LABEL_NAMES = ("score", "label", "sentiment")
 
 
-class TextTable(NamedTuple):
-    """`header` holds `column_key`s. Every row is as wide as it."""
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """Where a corpus keeps its text and labels. Names match in any letter case.
 
-    path: Path
-    header: list[str]
-    rows: list[Row]
+    Args:
+        text: the column of sentences (default: `text`, `review` or `sentence`).
+        label: the column of labels (default: the first of `score`, `label` and `sentiment`).
+        labels: the two values of that column, as labels 0 and 1 (default: 0/1, negative/positive).
+        header_line: the line of a CSV or TSV file's header, from 1 (default: found by the names).
+        names: the name of each column, for CSV or TSV files that have no header.
 
-    def find(self, names: Collection[str]) -> int | None:
-        """The one column that has any of these names."""
-        found = [index for index, name in enumerate(self.header) if name in names]
-        listed = " and ".join(self.header[index] for index in found)
-        require(len(found) <= 1, f"{self.path} has the columns {listed}; keep or name only one")
-        return found[0] if found else None
+    >>> Columns(text="body", label="tone", labels=("Informal", "Formal")).styles
+    ('informal', 'formal')
+    """
+
+    text: str | None = None
+    label: str | None = None
+    labels: Sequence[str] | None = None
+    header_line: int | None = None
+    names: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.labels is not None:
+            labels = tuple(label_key(str(value)) for value in self.labels)
+            require(
+                not isinstance(self.labels, str) and len(labels) == len(set(labels) - {""}) == 2,
+                f"labels must be two different values, not {self.labels!r:.80}",
+            )
+            object.__setattr__(self, "labels", labels)
+        if self.names is not None:
+            require(
+                self.names and not isinstance(self.names, str),
+                f"column-names must be a list of names, not {self.names!r:.80}",
+            )
+            object.__setattr__(self, "names", tuple(self.names))
+        require(
+            self.header_line is None
+            or (isinstance(self.header_line, int) and self.header_line > 0),
+            f"header-line must be a line number, from 1, not {self.header_line!r}",
+        )
+        require(
+            self.header_line is None or self.names is None,
+            "header-line is for tables with a header, and column-names for those without; give one",
+        )
+
+    @property
+    def styles(self) -> Sequence[str]:
+        """The name of each label's style."""
+        return self.labels or SENTIMENTS
+
+
+def as_columns(columns: Columns | str | None, text_column: str | None = None) -> Columns:
+    """A name alone, in either place, is the column of sentences."""
+    if not isinstance(columns, Columns):
+        columns = Columns(text=columns)
+    if text_column is None:
+        return columns
+    require(columns.text in (None, text_column), "text_column and columns.text differ; give one")
+    return replace(columns, text=text_column)
 
 
 def column_key(name: str) -> str:
-    """ "Target Label" and "target_label" name the same column."""
-    return re.sub(r"[\s_-]+", "_", name.strip().strip('"').strip().casefold())
+    """One spelling of a column's name.
 
-
-def parse_table(path: Path, lines: Sequence[str], names: Collection[str]) -> TextTable | None:
-    """The table under the first row that holds one of `names`, or None if no row does."""
-    separators = sorted(_SEPARATORS, key=lambda s: s != "," or path.suffix.lower() != ".csv")
-    found = []
-    for number, line in enumerate(lines[:_TITLE_LINES]):
-        headers = [([column_key(cell) for cell in line.split(s)], s) for s in separators]
-        found += [(number, *header) for header in headers if set(header[0]) & set(names)]
-    if not found:
-        return None
-    # A one-word title can be a column's name too, so the fullest candidate is the header.
-    number, header, separator = max(found, key=lambda item: (sum(map(bool, item[1])), len(item[1])))
-    width = max(index for index, name in enumerate(header) if name) + 1
-    rows = []
-    for line_number, cells in _rows(path, lines, number + 1, separator, width):
-        require(
-            _fits(cells, width),
-            f"{path}, line {line_number} has {len(cells)} fields where the header has {width}",
-        )
-        # Joining files leaves their headers between the rows.
-        if any(column_key(cell) != name for cell, name in zip(cells, header, strict=False)):
-            rows.append((line_number, [cell.strip() for cell in cells[:width]]))
-    return TextTable(path, header[:width], rows)
-
-
-def _rows(path: Path, lines: Sequence[str], start: int, separator: str, width: int) -> list[Row]:
-    if separator == "\t":
-        # Most TSV is written without quoting, and then a sentence may well start with a quote.
-        rows = [(number, line.split("\t")) for number, line in enumerate(lines[start:], start + 1)]
-        rows = [row for row in rows if any(map(str.strip, row[1]))]
-        if all(_fits(cells, width) for _, cells in rows):
-            if all(_QUOTED.fullmatch(cell) for _, cells in rows for cell in cells if '"' in cell):
-                return [(number, list(map(_unquote, cells))) for number, cells in rows]
-            return rows
-    ended = (line + "\n" for line in lines[start:])
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        return [(start + reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    except csv.Error as error:
-        if separator == "\t":
-            return rows  # the caller names the line whose width is wrong
-        raise InputError(f"{path}, line {start + reader.line_num} is not CSV: {error}") from None
-
-
-def _fits(cells: Sequence[str], width: int) -> bool:
-    return len(cells) >= width and not any(map(str.strip, cells[width:]))
-
-
-def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+    >>> column_key("Target Label") == column_key("target_label")
+    True
+    """
+    # Joining files leaves a byte-order mark before each later header.
+    return re.sub(r"[\s_-]+", "_", name.strip().strip('\ufeff"').strip().casefold())

@@ -1,6 +1,7 @@
 """Sentences as word numbers in flat arrays, and batches in which all have one length."""
 
 import hashlib
+import math
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ class Encoded:
         order = order[np.argsort(lengths[order], kind="stable")]
         groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(self) else []
         batches: list[Ints] = [
-            rows for group in groups for rows in np.array_split(group, -(-len(group) // size))
+            rows for group in groups for rows in np.array_split(group, math.ceil(len(group) / size))
         ]
         return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
 

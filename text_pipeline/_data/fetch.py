@@ -6,7 +6,7 @@ import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
 
-from text_pipeline._data.corpus import domain_key
+from text_pipeline._data.layout import domain_key
 from text_pipeline._data.lines import MAX_MEGABYTES
 from theory_checks._common.errors import InputError, require
 from theory_checks._common.files import atomic_write
@@ -51,15 +51,17 @@ def fetch(folder: Path, url: str, blob_ids: Mapping[str, str]) -> None:
             f"{path} exists and is not DAST's file; move it, or choose another folder",
         )
     for number, (name, path) in enumerate(paths.items(), 1):
-        say(f"{number} of {len(paths)}: {path}" + " (already there)" * path.exists())
-        if not path.exists():
-            data = _download(f"{url.rstrip('/')}/data/{name}")
-            require(
-                blob_id(data) == blob_ids[name],
-                f"{name} arrived incomplete or changed, and was not saved; run fetch again",
-            )
-            with atomic_write(path) as file:
-                file.write(data)
+        if path.exists():
+            say(f"{number} of {len(paths)}: {path} (already there)")
+            continue
+        say(f"{number} of {len(paths)}: {path}")
+        data = _download(f"{url.rstrip('/')}/data/{name}")
+        require(
+            blob_id(data) == blob_ids[name],
+            f"{name} arrived incomplete or changed, and was not saved; run fetch again",
+        )
+        with atomic_write(path) as file:
+            file.write(data)
 
 
 def _download(url: str) -> bytes:

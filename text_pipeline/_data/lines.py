@@ -1,7 +1,7 @@
 """The lines of a text file, or of standard input."""
 
-import io
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from theory_checks._common.errors import InputError, require
@@ -9,16 +9,47 @@ from theory_checks._common.errors import InputError, require
 MAX_MEGABYTES = 500
 
 
-def read_lines(path: Path | None) -> list[str]:
+def read_lines(path: Path | None, max_lines: int | None = None) -> list[str]:
     """Every line, empty ones too, without its line end. None stands for standard input."""
-    name, limit = path or "standard input", MAX_MEGABYTES * 10**6
-    too_large = f"{name} is larger than the limit of {MAX_MEGABYTES} MB"
-    require(path is None or path.stat().st_size <= limit, too_large)
-    data = sys.stdin.buffer.read(limit + 1) if path is None else path.read_bytes()
-    require(len(data) <= limit, too_large)
-    not_text = f"{name} is not UTF-8 text; save it as UTF-8"
-    require(b"\0" not in data, not_text)
+    name, data = path or "standard input", _read_bytes(path)
+    if max_lines is not None:
+        require(
+            _line_ends(data, len(data)) <= max_lines,
+            f"{name} passes the limit of {max_lines:,} lines",
+        )
     try:
-        return [line.rstrip("\n") for line in io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")]
-    except UnicodeDecodeError:
-        raise InputError(not_text) from None
+        text = data.decode("utf-8")
+    except UnicodeDecodeError as error:
+        raise _not_text(name, data, error.start) from None
+    if "\0" in text:
+        raise _not_text(name, data, data.index(b"\0"))
+    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def check_size(name: Path | str, size: int) -> None:
+    require(size <= MAX_MEGABYTES * 10**6, f"{name} is larger than the limit of {MAX_MEGABYTES} MB")
+
+
+def _read_bytes(path: Path | None) -> bytes:
+    if path is not None and path.is_file():
+        check_size(path, path.stat().st_size)
+        return path.read_bytes()
+    # A pipe does not tell its size.
+    with nullcontext(sys.stdin.buffer) if path is None else path.open("rb") as stream:
+        data = stream.read(MAX_MEGABYTES * 10**6 + 1)
+    check_size(path or "standard input", len(data))
+    return data
+
+
+def _line_ends(data: bytes, end: int) -> int:
+    return data.count(b"\n", 0, end) + data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end)
+
+
+def _not_text(name: Path | str, data: bytes, position: int) -> InputError:
+    return InputError(
+        f"{name}, line {_line_ends(data, position) + 1} is not UTF-8 text (it has the byte "
+        f"0x{data[position]:02x}); save the file as UTF-8"
+    )

@@ -1,18 +1,22 @@
 """A system's outputs: a table of source, output and target_label."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from text_pipeline._data.columns import parse_table
-from text_pipeline._data.lines import read_lines
-from text_pipeline._data.sentences import parse_label
-from theory_checks._common.errors import InputError, require
+from text_pipeline._data.columns import Columns, column_key
+from text_pipeline._data.fields import Field
+from text_pipeline._data.labels import label_key, parse_label
+from text_pipeline._data.records import read_records
+from theory_checks._common.errors import require
 from theory_checks._common.files import write_text
 
 MAX_ROWS = 200_000
 MAX_CHARACTERS = 2000
-_COLUMNS = ("source", "output", "target_label")
+OUTPUT_COLUMNS = ("source", "output", "target_label")
+_POSITIONS = {"0", "1"}
+_LINES_A_ROW, _LINES_A_JSON_ROW = 2, 10  # at most: empty lines, or indented fields
 
 
 class Transfer(NamedTuple):
@@ -22,35 +26,57 @@ class Transfer(NamedTuple):
     line: int = 0
 
 
+class OutputTable(NamedTuple):
+    """A file of outputs whose target labels are still as it spells them."""
+
+    path: Path
+    unit: str  # what a row's number counts
+    rows: list[tuple[str, str, str, int]]  # source, output, label, number
+
+    def label_values(self) -> set[str]:
+        return {label_key(label) for _, _, label, _ in self.rows}
+
+    def transfers(self, labels: Sequence[str] | None = None) -> list[Transfer]:
+        """Beside `labels` that are words, a target may also be given as 0 or 1."""
+        if labels and self.label_values() <= _POSITIONS and _POSITIONS.isdisjoint(labels):
+            labels = None
+        return [
+            Transfer(source, output, parse_label(label, f"{self.path}, {self.unit} {n}", labels), n)
+            for source, output, label, n in self.rows
+        ]
+
+
 def read_outputs(path: Path) -> list[Transfer]:
-    lines = read_lines(path)
-    require(len(lines) <= 2 * MAX_ROWS, f"{path} passes the limit of {MAX_ROWS:,} rows")
-    table = parse_table(path, lines, _COLUMNS)
-    if table is None:
-        raise InputError(f"{path} needs a header with the columns {', '.join(_COLUMNS)}")
-    columns = []
-    for name in _COLUMNS:
-        if (column := table.find([name])) is None:
-            raise InputError(f"{path} has no column {name}; it has {', '.join(table.header):.200}")
-        columns.append(column)
-    require(table.rows, f"{path} has a header but no rows")
-    require(len(table.rows) <= MAX_ROWS, f"{path} passes the limit of {MAX_ROWS:,} rows")
+    return read_output_table(path).transfers()
+
+
+def read_output_table(path: Path, names: Sequence[str] = OUTPUT_COLUMNS) -> OutputTable:
+    """`names` are those of the columns of sources, outputs and target labels."""
+    require(
+        len(names) == len(set(map(column_key, names))) == len(OUTPUT_COLUMNS),
+        "output-columns must be three different names: of the source, output and target label",
+    )
+    fields = [Field((column_key(name),), "--output-columns") for name in names]
+    lines_a_row = _LINES_A_JSON_ROW if path.suffix.lower() == ".json" else _LINES_A_ROW
+    unit, records = read_records(path, fields, Columns(), lines_a_row * MAX_ROWS)
     rows = []
-    for line, cells in table.rows:
-        source, output, label = (" ".join(cells[column].split()) for column in columns)
-        place = f"{path}, line {line}"
+    for number, cells in islice(records, MAX_ROWS + 1):
+        source, output, label = (" ".join((cell or "").split()) for cell in cells)
+        place = f"{path}, {unit} {number}"
         require(source, f"{place} has no source")
         require(
             max(len(source), len(output)) <= MAX_CHARACTERS,
             f"{place} passes the limit of {MAX_CHARACTERS:,} characters for a sentence",
         )
-        rows.append(Transfer(source, output, parse_label(label, place), line))
-    return rows
+        rows.append((source, output, label, number))
+    require(rows, f"{path} has no rows")
+    require(len(rows) <= MAX_ROWS, f"{path} passes the limit of {MAX_ROWS:,} rows")
+    return OutputTable(path, unit, rows)
 
 
 def write_outputs(path: Path, rows: Sequence[Transfer]) -> None:
     lines = [f"{_as_text(row.source)}\t{_as_text(row.output)}\t{row.target}" for row in rows]
-    write_text(path, "\n".join(["\t".join(_COLUMNS), *lines]) + "\n")
+    write_text(path, "\n".join(["\t".join(OUTPUT_COLUMNS), *lines]) + "\n")
 
 
 def _as_text(sentence: str) -> str:

@@ -1,25 +1,22 @@
-"""A file of sentences: plain lines, CSV/TSV or JSON Lines."""
+"""A file of sentences: plain lines, CSV/TSV, JSON or Parquet."""
 
-import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from text_pipeline._data.columns import column_key, parse_table
+from text_pipeline._data.columns import LABEL_NAMES, TEXT_NAMES, Columns, as_columns, column_key
+from text_pipeline._data.delimited import delimited_records
+from text_pipeline._data.fields import Field, Record
+from text_pipeline._data.json_records import json_records
+from text_pipeline._data.labels import SENTIMENTS as SENTIMENTS
+from text_pipeline._data.labels import parse_label
 from text_pipeline._data.lines import read_lines
+from text_pipeline._data.notices import warn_once
+from text_pipeline._data.records import RECORD_SUFFIXES, read_records
 from theory_checks._common.errors import InputError, require
 
-TABLE_SUFFIXES = (".csv", ".tsv")
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-SUFFIXES = (".txt", *TABLE_SUFFIXES, *JSON_SUFFIXES)
-SENTIMENTS = ("negative", "positive")  # by label
-
-_TEXT_NAMES = ("text", "review", "sentence")
-_LABEL_NAMES = ("score", "label", "sentiment")
-_LABELS = {
-    **dict.fromkeys(("0", "0.0", "0,0", "negative", "neg", "false"), 0),
-    **dict.fromkeys(("1", "1.0", "1,0", "positive", "pos", "true"), 1),
-}
+SUFFIXES = (".txt", *RECORD_SUFFIXES)
+_SAMPLE_LINES = 200
 
 
 class Sentence(NamedTuple):
@@ -29,72 +26,63 @@ class Sentence(NamedTuple):
     label: str | None
     path: Path
     line: int
+    unit: str = "line"  # what `line` counts
+    label_values: Sequence[str] | None = None  # `Columns.labels`
 
     def sentiment(self) -> int:
-        place = f"{self.path}, line {self.line}"
+        """The label, as 0 or 1."""
+        place = f"{self.path}, {self.unit} {self.line}"
         if not self.label:
-            raise InputError(f"{place} has no label (a field named {' or '.join(_LABEL_NAMES)})")
-        return parse_label(self.label, place)
+            raise InputError(
+                f"{place} has no label (a field named {' or '.join(LABEL_NAMES)}, or the one "
+                "that --label-column names)"
+            )
+        return parse_label(self.label, place, self.label_values)
 
 
-def parse_label(label: str, place: str) -> int:
-    require(
-        label.strip().casefold() in _LABELS,
-        f"{place}: the label is {label[:40]!r}, where 0, 1, negative or positive is expected",
-    )
-    return _LABELS[label.strip().casefold()]
-
-
-def read_sentences(path: Path, text_column: str | None = None) -> list[Sentence]:
+def read_sentences(path: Path, columns: Columns | str | None = None) -> list[Sentence]:
     """Every sentence that is not empty, with its white space collapsed."""
-    lines, suffix = read_lines(path), path.suffix.lower()
-    names = _TEXT_NAMES if text_column is None else (column_key(text_column),)
-    filled = [line.strip() for line in lines[:200] if line.strip()]
-    if suffix in TABLE_SUFFIXES:
-        found = _from_table(path, lines, names)
-    elif suffix in JSON_SUFFIXES or 2 * sum(map(_starts_json, filled)) > len(filled):
-        found = _from_json(path, lines, names)  # DAST keeps JSON Lines in .txt files
+    columns = as_columns(columns)
+    text_names = TEXT_NAMES if columns.text is None else (column_key(columns.text),)
+    label_names = LABEL_NAMES if columns.label is None else (column_key(columns.label),)
+    fields = (
+        Field(text_names, "--text-column"),
+        Field(label_names, "--label-column", required=columns.label is not None),
+    )
+    if path.suffix.lower() in RECORD_SUFFIXES:
+        unit, records = read_records(path, fields, columns)
     else:
-        require(
-            2 * sum("\t" in line for line in filled) <= len(filled),
-            f"{path} has tabs in most lines; if it is a table, name it .tsv and give it a header",
-        )
-        found = (Sentence(line, None, path, number) for number, line in enumerate(lines, 1))
-    sentences = [row._replace(text=text) for row in found if (text := " ".join(row.text.split()))]
+        unit, records = _text_records(path, fields, columns)
+    sentences, empty = [], []
+    for number, (text, label) in records:
+        if text := " ".join((text or "").split()):
+            sentences.append(Sentence(text, label, path, number, unit, columns.labels))
+        else:
+            empty.append(number)
     require(sentences, f"{path} holds no sentences")
+    if empty:
+        warn_once(
+            f"{path}: left out {len(empty):,} row(s) with no text, the first at {unit} {empty[0]}"
+        )
     return sentences
 
 
-def _starts_json(line: str) -> bool:
-    return line.startswith("{") and line[1:].lstrip()[:1] in ('"', "'")
-
-
-def _from_table(path: Path, lines: Sequence[str], names: Collection[str]) -> Iterator[Sentence]:
-    table = parse_table(path, lines, names)
-    if table is None or (text := table.find(names)) is None:
-        raise InputError(
-            f"{path} has no column named {' or '.join(names)}; add a header, or give --text-column"
+def _text_records(
+    path: Path, fields: Sequence[Field], columns: Columns
+) -> tuple[str, Iterator[Record]]:
+    lines = read_lines(path)
+    sample = [line.strip() for line in lines[:_SAMPLE_LINES] if line.strip()]
+    if 2 * sum(map(_starts_json, sample)) > len(sample):
+        return json_records(path, lines, fields)  # DAST keeps JSON Lines in .txt files
+    if 2 * sum("\t" in line for line in sample) > len(sample):
+        require(
+            columns.names or columns.header_line,
+            f"{path} has tabs in most lines; if it is a table, name it .tsv and give it a header, "
+            "or give --column-names",
         )
-    label = next((table.header.index(name) for name in _LABEL_NAMES if name in table.header), None)
-    for line, cells in table.rows:
-        yield Sentence(cells[text], None if label is None else cells[label], path, line)
+        return "line", delimited_records(path, lines, fields, columns)
+    return "line", ((number, [line, None]) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _from_json(path: Path, lines: Sequence[str], names: Collection[str]) -> Iterator[Sentence]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            fields = {column_key(key): value for key, value in json.loads(line).items()}
-        except (ValueError, AttributeError, RecursionError):
-            raise InputError(
-                f"{path}, line {number} is not a JSON object; JSON Lines has one on each line"
-            ) from None
-        texts = [fields[name] for name in names if name in fields]
-        if len(texts) != 1 or not isinstance(texts[0], str):
-            raise InputError(
-                f"{path}, line {number} needs one text field named {' or '.join(names)}; "
-                "--text-column names another"
-            )
-        label = next((fields[name] for name in _LABEL_NAMES if name in fields), None)
-        yield Sentence(texts[0], None if label is None else str(label), path, number)
+def _starts_json(line: str) -> bool:
+    return line.startswith(("{", "[{")) and line.lstrip("[{ ")[:1] in ('"', "'")

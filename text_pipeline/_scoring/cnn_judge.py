@@ -50,7 +50,7 @@ class CnnJudge:
 
     def __init__(self, domain: Domain, cache: Path) -> None:
         identity = hashlib.sha256(
-            repr([JUDGE_FORMAT, TOKENISER_VERSION, domain.text_column]).encode()
+            repr([JUDGE_FORMAT, TOKENISER_VERSION, domain.columns.text]).encode()
         )
         for _, path in sorted(domain.files.items()):
             identity.update(hashlib.sha256(path.read_bytes()).digest())

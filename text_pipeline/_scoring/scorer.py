@@ -57,7 +57,9 @@ class Scorer:
         self._models = _pretrained(judges, device) if judges.pretrained else None
         self._clean = judges.clean
         self.judge = CnnJudge(domain, judges.cache_folder)
-        self._rewrites = {source_key(s.text): normalise(human) for s, human in domain.rewrites()}
+        self._rewrites = {
+            source_key(s.text): normalise(human[-1]) for s, human in domain.rewrites()
+        }
         # The validation set chose the judge's epoch, so the test set is the fairer measure.
         labelled = [sentence for sentence in domain.test() if sentence.label]
         self.judge_split = "test" if labelled else "valid"

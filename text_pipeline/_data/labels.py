@@ -1,0 +1,41 @@
+"""The two values of a label, as files spell them."""
+
+import re
+from collections.abc import Sequence
+
+from theory_checks._common.errors import InputError
+
+SENTIMENTS = ("negative", "positive")  # by label
+SENTIMENT_WORDS = {"negative": 0, "neg": 0, "positive": 1, "pos": 1}
+NUMBERS = {"0": 0, "false": 0, "1": 1, "true": 1}
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+
+
+def label_key(label: str) -> str:
+    """One spelling of a label.
+
+    >>> label_key(" Formal"), label_key("1.0")
+    ('formal', '1')
+    """
+    key = label.strip().casefold()
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return whole[1] if whole else key
+
+
+def parse_label(label: str, place: str, values: Sequence[str] | None = None) -> int:
+    """0 or 1. `values` are the user's two labels, as `label_key` spells them."""
+    key = label_key(label)
+    if values:
+        if key in values:
+            return values.index(key)
+        raise InputError(
+            f"{place}: the label is {label[:40]!r}, where --labels names {' and '.join(values)}"
+        )
+    for known in (NUMBERS, SENTIMENT_WORDS):
+        if key in known:
+            return known[key]
+    raise InputError(
+        f"{place}: the label is {label[:40]!r}, where 0, 1, negative or positive is expected; "
+        "--labels A B names the values that stand for 0 and 1"
+    )
