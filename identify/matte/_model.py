@@ -1,6 +1,7 @@
 """MATTE: the objective of Eq. 6-7 and the style intervention of section 5.3."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,21 +9,38 @@ from torch import Tensor, nn
 
 from identify.matte._interfaces import Decoder, Encoder
 from identify.matte._penalties import ContentMask, partial_loss, sparsity_loss
-from identify.matte._prior import make_prior
+from identify.matte._prior import StandardPrior, make_prior
 from identify.matte._settings import MatteSettings
 from identify.matte._stack import Stack
 
 
 class Matte(nn.Module):
-    """A stack of MATTE models. Latents are [models, n, dim]; domains `u` are [models, n]."""
+    """A stack of MATTE models. Latents are [models, n, dim]; domains `u` are [models, n].
+
+    Args:
+        encoder, decoder: any pair that follows the `Encoder` and `Decoder` protocols.
+        settings: the blocks' sizes, the kind of prior, and the weights of Eq. 7.
+        stack: a seed for each model; `Stack([0])` for a single one.
+        prior: a module to use in place of the prior that `settings` names.
+    """
 
     def __init__(
-        self, encoder: Encoder, decoder: Decoder, settings: MatteSettings, stack: Stack
+        self,
+        encoder: Encoder,
+        decoder: Decoder,
+        settings: MatteSettings,
+        stack: Stack,
+        *,
+        prior: StandardPrior | None = None,
     ) -> None:
         super().__init__()
         self.encoder, self.decoder, self.settings, self._stack = encoder, decoder, settings, stack
-        self.prior = make_prior(stack, settings)
+        self.prior = make_prior(stack, settings) if prior is None else prior
         self.mask = ContentMask(stack, settings.content_dim) if settings.lambda_mask else None
+
+    def reseed(self, seeds: Sequence[int]) -> None:
+        """Restart the posterior's noise, from a seed for each model."""
+        self._stack.restart(seeds)
 
     def losses(
         self,
@@ -40,7 +58,7 @@ class Matte(nn.Module):
         """
         settings = self.settings
         mean, log_std = self.encoder(batch)
-        c, s = self._split(mean + log_std.exp() * self._stack.normal(*mean.shape[1:]).to(mean))
+        c, s = self._split(mean + log_std.exp() * self._stack.noise(*mean.shape[1:]).to(mean))
         # Eq. 6: the KL term is the same in z as in z̃, since the flows are invertible.
         entropy_c, entropy_s = self._split(log_std + 0.5 * math.log(2 * math.pi * math.e))
         log_p_c, log_p_s = self.prior.log_density(c, s, u)

@@ -7,11 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from identify.matte._device_streams import DeviceStreams
+
 
 class Stack:
     """One random stream for each model, so that no model's draws depend on its stack-mates.
 
-    Draws are made on the CPU, so that a seed means the same on every device.
+    Draws are made on the CPU until `draw_on` is called.
+
+    >>> Stack([3, 4]).normal(5, 2).shape
+    torch.Size([2, 5, 2])
     """
 
     def __init__(self, seeds: Sequence[int]) -> None:
@@ -20,6 +25,12 @@ class Stack:
     def restart(self, seeds: Sequence[int]) -> None:
         """Begin each stream again, so that what follows does not depend on earlier draws."""
         self._streams = [np.random.default_rng(seed) for seed in seeds]
+        self._on_device: DeviceStreams | None = None
+
+    def draw_on(self, device: torch.device) -> None:
+        """From now on `noise` and `integers` come from new streams, made on `device`."""
+        keys = self._draw(lambda rng: rng.integers(2**63, size=1))
+        self._on_device = DeviceStreams(keys.to(device))
 
     def __len__(self) -> int:
         return len(self._streams)
@@ -28,12 +39,18 @@ class Stack:
         """[models, *shape]."""
         return self._draw(lambda rng: rng.standard_normal(shape, dtype=np.float32))
 
+    def noise(self, *shape: int) -> Tensor:
+        """As `normal`, for the draws of a training step."""
+        return self._on_device.normal(*shape) if self._on_device else self.normal(*shape)
+
     def uniform(self, *shape: int) -> Tensor:
         """[models, *shape], in (−1, 1)."""
         return self._draw(lambda rng: 2 * rng.random(shape, dtype=np.float32) - 1)
 
     def integers(self, high: int, count: int) -> Tensor:
         """[models, count], below `high`."""
+        if self._on_device:
+            return self._on_device.integers(high, count)
         return self._draw(lambda rng: rng.integers(high, size=count))
 
     def _draw(self, draw: Callable[[np.random.Generator], np.ndarray]) -> Tensor:
