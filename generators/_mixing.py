@@ -7,7 +7,7 @@ import torch
 from scipy.optimize import brentq
 from torch import Tensor
 
-from generators._families import FAMILIES, Family
+from generators._family import draw_family
 from generators._settings import GeneratorSettings, Violation
 from theory_checks._common.errors import require
 from theory_checks._matching import match_columns
@@ -41,7 +41,7 @@ class Mixing:
         order = rng.permutation(support.observed_dim)
         matching = match_columns(support.matrix[order])
         self._matched = order[[matching[column] for column in range(support.latent_dim)]]
-        self._family: Family = FAMILIES[settings.family](support, self._matched, rng)
+        self._family = draw_family(settings.family, support, self._matched, rng)
         self._linear = torch.tensor(self._family.linear)
         self._tangent = torch.zeros_like(self._linear)
         self._unmix = torch.linalg.inv(self._linear[self._matched])

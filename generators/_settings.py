@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from generators._families import FAMILIES
 from theory_checks._common.errors import require
 from theory_checks._common.options import option, validate_options
 from theory_checks._support import Support
@@ -14,7 +15,7 @@ Assumption = Literal["none", "i", "ii", "iii", "2"]
 class GeneratorSettings:
     """The process of Eq. 1-2: c ~ p(c|u), s = g_s(s̃; c, u), x = g(c, s) + noise."""
 
-    family: Literal["sine", "tanh"] = option("sine", "the form of g")
+    family: str = option("sine", "the form of g", registry=FAMILIES)
     content_dim: int = option(4, "content latents", low=1, high=32)
     style_dim: int = option(2, "style latents", low=1, high=12)
     observed_dim: int = option(32, "observed dimensions", low=2, high=1024)

@@ -1,6 +1,7 @@
 import importlib
 import logging
 import sys
+import types
 from typing import NamedTuple
 
 import pytest
@@ -44,6 +45,18 @@ def command(monkeypatch, capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def own_module(monkeypatch):
+    """Make classes importable as `NAME:Class` in this process."""
+
+    def add(name, *classes):
+        module = types.ModuleType(name)
+        vars(module).update({one.__name__: one for one in classes})
+        monkeypatch.setitem(sys.modules, name, module)
+
+    return add
 
 
 def pytest_runtest_setup(item):

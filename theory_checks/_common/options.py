@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
 from theory_checks._common.errors import require
+from theory_checks._common.registry import Registry
 
 T = TypeVar("T")
 
@@ -19,14 +20,15 @@ def option(
     *,
     low: float | None = None,
     high: float | None = None,
+    registry: Registry | None = None,
     version_1: Any = dataclasses.MISSING,
 ) -> T:
-    """A dataclass field that is also a flag, with inclusive bounds.
+    """A dataclass field that is also a flag, with inclusive bounds or a `registry` of choices.
 
     A field that is added to released settings needs `version_1`: the value under which the code
     does what it did without the field. A stored run that lacks the field has that value.
     """
-    metadata = {"help": help, "low": low, "high": high}
+    metadata: dict[str, Any] = {"help": help, "low": low, "high": high, "registry": registry}
     if version_1 is not dataclasses.MISSING:
         metadata["version_1"] = version_1
     return dataclasses.field(default=default, metadata=metadata)
@@ -46,6 +48,14 @@ def to_stored(settings: Any) -> dict[str, Any]:
     return stored
 
 
+def stored_options(thing: Any) -> dict[str, Any]:
+    """`to_stored` for only the fields that `option` declared. Other objects have none."""
+    if not dataclasses.is_dataclass(thing):
+        return {}
+    names = {field.name for field in _options(type(thing))}
+    return {name: value for name, value in to_stored(thing).items() if name in names}
+
+
 def from_stored(settings_class: type[T], stored: Mapping[str, Any]) -> T:
     """The inverse of `to_stored`, for settings that nest no others."""
     fields = dataclasses.fields(settings_class)  # type: ignore[arg-type]
@@ -60,7 +70,9 @@ def validate_options(settings: Any) -> None:
         kind, choices = _kind(field)
         if value is None and field.default is None:
             continue
-        if choices:
+        if field.metadata["registry"]:
+            field.metadata["registry"].check(value)
+        elif choices:
             require(value in choices, f"{name} must be one of {', '.join(choices)}, not {value!r}")
         elif kind in (int, float):
             require(not isinstance(value, str), f"{name} must be a number, not {value!r:.40}")
@@ -78,13 +90,15 @@ def add_options(parser: argparse.ArgumentParser, settings_class: type, title: st
     for field in _options(settings_class):
         kind, choices = _kind(field)
         default = "" if field.default is None else f" (default: {field.default})"
+        registry = field.metadata["registry"]
+        names = f": {registry.choices()}" if registry else ""
         group.add_argument(
             f"--{field.name.replace('_', '-')}",
             type=kind,
             choices=choices,
             default=argparse.SUPPRESS,
             metavar=None if choices else {int: "N", float: "X"}.get(kind),
-            help=(field.metadata["help"] + default).replace("%", "%%"),
+            help=(field.metadata["help"] + names + default).replace("%", "%%"),
         )
 
 
@@ -100,6 +114,8 @@ def _options(settings_class: type) -> list[dataclasses.Field[Any]]:
 
 def _kind(field: dataclasses.Field[Any]) -> tuple[type, tuple[str, ...] | None]:
     hint: Any = field.type
+    if isinstance(hint, str):  # in a user's module that postpones its annotations
+        hint = {"int": int, "float": float}.get(hint.removesuffix(" | None"), str)
     if isinstance(hint, types.UnionType):
         hint = typing.get_args(hint)[0]
     if typing.get_origin(hint) is Literal:

@@ -1,9 +1,12 @@
 """Things of one kind, a file each: the built-in ones by file name, a user's by import path."""
 
+import hashlib
 import pkgutil
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from theory_checks._common.errors import InputError, require
@@ -26,12 +29,15 @@ class Registry:
         found = {one.name.replace("_", "-") for one in modules if not one.name.startswith("_")}
         return (*self._first, *sorted(found - set(self._first)))
 
+    def choices(self) -> str:
+        """For --help and for messages."""
+        return f"{', '.join(self.names())}, or your own as module:Name"
+
     def check(self, name: str) -> None:
         """Refuse what is neither a built-in name nor written as an import path."""
         require(
             isinstance(name, str) and (is_import_path(name) or name in self.names()),
-            f"unknown {self.kind} {name!r}; choose from {', '.join(self.names())}, or give your "
-            "own as module:Name",
+            f"unknown {self.kind} {name!r}; choose from {self.choices()}",
         )
 
     def load(self, name: str) -> Any:
@@ -48,6 +54,18 @@ class Registry:
 def is_import_path(name: str) -> bool:
     module, _, attribute = name.partition(":")
     return all(part.isidentifier() for part in (*module.split("."), attribute))
+
+
+def revision_of(thing: Any, is_built_in: bool) -> int | str:
+    """Its `revision`. A user's class without one is known by a digest of its module's file, so
+    that results made before an edit are not taken for the new code's."""
+    if hasattr(thing, "revision") or is_built_in:
+        return getattr(thing, "revision", 1)
+    module = sys.modules.get(thing.__module__)
+    file = Path(getattr(module, "__file__", None) or "")
+    if not file.is_file():  # typed into a notebook
+        return 1
+    return "source-" + hashlib.sha256(file.read_bytes()).hexdigest()[:8]
 
 
 def _import_object(path: str, kind: str) -> Any:
