@@ -8,7 +8,7 @@ from pathlib import Path
 from identify._run_folder import DESCRIPTION, claim_folder
 from identify.estimators._arguments import add_training_arguments
 from identify.estimators._settings import ESTIMATORS, TrainingSettings
-from identify.fit._data_file import read_data
+from identify.fit._data_file import add_data_arguments, read_data
 from theory_checks._common.cli import Parser, run_command
 from theory_checks._common.files import write_json, write_npz
 from theory_checks._common.log import say
@@ -20,13 +20,10 @@ _OUTPUTS = ("latents.npz", "model.json", "model.safetensors", "fit.json")
 
 def main() -> None:
     parser = Parser("identify.fit", __doc__)
-    parser.add_argument(
-        "data", type=Path, metavar="DATA", help=".npz with `x` and optional `u`, .npy, or CSV"
-    )
+    add_data_arguments(parser)
     parser.add_argument("--content-dim", type=int, required=True, metavar="N")
     parser.add_argument("--style-dim", type=int, required=True, metavar="N")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--domain-column", metavar="NAME", help="the CSV column that holds u")
     parser.add_argument(
         "--estimator", choices=ESTIMATORS, default="matte-refined", help="(default: matte-refined)"
     )
@@ -34,7 +31,7 @@ def main() -> None:
     add_training_arguments(parser)
     arguments = parser.parse_args()
     training = TrainingSettings(**given_options(arguments, TrainingSettings))
-    x, u = read_data(arguments.data, arguments.domain_column)
+    x, u = read_data(arguments)
 
     from identify.fit._fit import checked_data, fit
     from theory_checks._common.devices import choose_device

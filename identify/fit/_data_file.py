@@ -1,5 +1,6 @@
 """A user's observations, from a .npz, .npy or CSV file."""
 
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,16 @@ _MAX_MEGABYTES = 200
 _DOMAIN_NAMES = ("u", "domain")
 
 
-def read_data(path: Path, domain_column: str | None) -> tuple[ArrayLike, ArrayLike | None]:
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help=".npz with `x` and optional `u`, .npy, or CSV"
+    )
+    parser.add_argument("--domain-column", metavar="NAME", help="the CSV column that holds u")
+
+
+def read_data(arguments: argparse.Namespace) -> tuple[ArrayLike, ArrayLike | None]:
     """x, and the domain labels if there are any."""
+    path, domain_column = arguments.data, arguments.domain_column
     suffix = path.suffix.lower()
     if suffix in (".npz", ".npy"):
         require(domain_column is None, "--domain-column is for CSV; a .npz holds domains as `u`")

@@ -1,0 +1,5 @@
+"""How large a fit may be. Kept apart from torch, so that a file past a limit is refused at once."""
+
+MAX_DOMAINS = 1000
+MAX_LATENTS = 64
+MAX_OBSERVED = 4096
