@@ -94,6 +94,11 @@ def test_what_a_release_stored_opens_resumes_and_gives_the_same(
 
     assert set(Path("runs").iterdir()) == default_folders
     assert [path for path in finished if path.stat().st_mtime] == []
+    if case["kind"] == "sweep":
+        # A stored record that is no longer found is made again, under another name.
+        records = Path(case["folder"]).glob("records/*.json")
+        trained = [path for path in records if not path.stem.endswith("theory")]
+        assert len(trained) == len(gives["rerun"]["rows"]), "finished runs were trained again"
     for stage, gave in case["gave"].items():
         tolerance = TOLERANCES[case["kind"]]
         if stage == "rerun":
