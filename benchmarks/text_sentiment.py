@@ -43,7 +43,7 @@ def main() -> None:
         print(f"{title}: accuracy {accuracy:.1f}, BLEU {corpus_bleu(outputs, sources):.1f}")
 
     c, s, _, _ = latents(run, sources, name)
-    report("reconstruction", decode(run, run._network.decoder_input(c, s), sources))
+    report("reconstruction", decode(run, run.network.decoder_input(c, s), sources))
     for strength in arguments.strengths:
         negative, positive = (
             run.transfer(texts, to=style, domain=name, strength=strength)

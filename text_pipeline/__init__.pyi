@@ -1,6 +1,6 @@
-from ._core.run import Edit as Edit
 from ._core.run import Rewrite as Rewrite
 from ._core.run import Run as Run
+from ._data.surface import Edit as Edit
 from ._models.confounders.settings import ConfounderSettings as ConfounderSettings
 from ._models.confounders.train import train_confounders as train_confounders
 from ._models.lstm.settings import TextSettings as TextSettings

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from text_pipeline import ConfounderSettings, Run, evaluate, train_confounders
+from text_pipeline._core import checkpoint
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import Transfer, write_outputs
 from text_pipeline._data.spans import find_words
@@ -16,7 +17,6 @@ from text_pipeline._experiments.confounded_tasks import categories_task, punctua
 from text_pipeline._models.confounders.classifiers import Classifier
 from text_pipeline._models.confounders.losses import transfer_losses
 from text_pipeline._models.confounders.network import DIM, Networks
-from text_pipeline._models.lstm import checkpoint
 
 
 @pytest.fixture(scope="module")

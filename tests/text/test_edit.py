@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from text_pipeline import EditSettings, Run, train
+from text_pipeline._core import checkpoint
 from text_pipeline._core.backbone import Backbone
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import _WORDS
-from text_pipeline._models.lstm import checkpoint
 from text_pipeline._models.matte_edit import rewriting
 from text_pipeline._models.matte_edit.decoder import Gaps
 from theory_checks import InputError
@@ -180,7 +180,7 @@ def probe_gaps():
 
 
 def test_the_penalised_jacobian_is_that_of_the_centred_logits(editor):
-    decoder, gaps = editor._model.network.decoder, probe_gaps()
+    decoder, gaps = editor.model.network.decoder, probe_gaps()
     full = torch.autograd.functional.jacobian(lambda z: decoder(z, gaps), gaps.z)
     expected = torch.stack([full[0, :, 0], full[2, :, 1]]).mT
     found = decoder.jacobian(gaps.z[None], gaps, slice(None))[0]
@@ -197,7 +197,7 @@ def test_the_sparsity_penalty_shrinks_styles_influence(corpus, small_edit, tmp_p
             train(corpus / "food", tmp_path / str(weight), settings, device="cpu"),
             probe_gaps(),
         )
-        return run._model.network.decoder.jacobian(gaps.z[None], gaps, slice(16, None)).abs().mean()
+        return run.model.network.decoder.jacobian(gaps.z[None], gaps, slice(16, None)).abs().mean()
 
     assert influence(10) < 0.7 * influence(0)
 

@@ -74,7 +74,7 @@ def test_batches_hold_every_sentence_once_and_need_no_padding():
 
 
 def gradients(model, device):
-    model.to(device).restart_noise(0)
+    model.to(device).reseed([0])
     u = torch.zeros(1, len(SENTENCES), dtype=torch.long, device=device)
     loss = model.training_loss(make_batch(SENTENCES, torch.device(device)), u, 80, 100)
     return torch.autograd.grad(loss, list(model.parameters()))

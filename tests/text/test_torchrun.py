@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 
 from text_pipeline import TextSettings, train
-from text_pipeline._core.distributed import Team
+from text_pipeline._core.distributed import ProcessGroup
 from theory_checks._common.devices import one_thread
 
 # One start of torchrun for all the commands, since starting takes longer than they do.
@@ -84,7 +84,7 @@ def test_two_processes_train_the_matte_edit_that_one_trains(corpus, small_edit, 
 
 
 @pytest.mark.parametrize(("count", "first", "size"), [(64, 1, 2), (5, 4, 3), (1, 2, 4)])
-def test_a_team_takes_each_row_once(count, first, size):
-    parts = [range(count)[Team(rank, size).rows(count, first)] for rank in range(size)]
+def test_the_processes_take_each_row_once(count, first, size):
+    parts = [range(count)[ProcessGroup(rank, size).rows(count, first)] for rank in range(size)]
     assert [row for part in parts for row in part] == list(range(count))
     assert len(parts[0]) >= min(first, count)

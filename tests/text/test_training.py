@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from text_pipeline import Run, TextSettings, train
-from text_pipeline._models.lstm import training
+from text_pipeline._core import trainer
 from theory_checks._common.errors import InputError
 
 BRIEF = TextSettings.preset("tiny", steps=12, check_steps=4, penalty_interval=2)
@@ -30,7 +30,7 @@ def test_removing_the_labels_changes_no_weight(corpus, brief, tmp_path):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(corpus, brief, tmp_path, monkeypatch):
-    update, steps = training._update, []
+    update, steps = trainer._update, []
 
     def interrupted_once(*arguments):
         steps.append(None)
@@ -38,7 +38,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, brief, tmp_path,
             raise KeyboardInterrupt
         update(*arguments)
 
-    monkeypatch.setattr(training, "_update", interrupted_once)
+    monkeypatch.setattr(trainer, "_update", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         train(corpus, tmp_path, BRIEF, device="cpu")
     with pytest.raises(InputError, match="unfinished"):

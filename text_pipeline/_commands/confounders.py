@@ -5,7 +5,6 @@ from pathlib import Path
 from text_pipeline._commands import arguments as shared
 from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
 from theory_checks._common.cli import Parser
-from theory_checks._common.log import say
 from theory_checks._common.options import add_options, given_options
 
 
@@ -23,7 +22,7 @@ def confounders(parser: Parser, words: list[str]) -> None:
             help=f"two or more corpora in the style {group}",
         )
     parser.add_argument("--out", type=Path, required=True, metavar="RUN")
-    shared.add_text_column(parser)
+    shared.add_columns(parser)
     shared.add_device(parser)
     add_options(parser, ConfounderSettings, "settings")
     arguments = parser.parse_args(words)
@@ -34,10 +33,8 @@ def confounders(parser: Parser, words: list[str]) -> None:
     from theory_checks._common.devices import choose_device
 
     device, files = choose_device(arguments.device), (arguments.group_a, arguments.group_b)
-    groups = read_groups(*files, settings.vocabulary, arguments.text_column)
+    groups = read_groups(*files, settings.vocabulary, shared.columns_from(arguments))
     run = train_on_groups(groups, arguments.out, settings, device)
-    for warning in run.warnings:
-        say(f"warning: {warning}")
     print(f"run: {run.folder}\nstyles: {', '.join(run.styles)}")
     if reliance := run.reliance_in_words():
         print(f"The words that each classifier relies on, with their weights:\n{reliance}")

@@ -1,21 +1,59 @@
 """The commands that make or use a run."""
 
 import gc
+import sys
 import tempfile
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentError, ArgumentParser, Namespace
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from text_pipeline._commands import arguments as shared
+from text_pipeline._core.model import DEFAULT_MODEL, MODELS, ModelSpec, load_model
+from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.lines import read_lines
 from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tiny import write_tiny_corpus
-from text_pipeline._models.lstm.settings import ModelName, TextSettings
-from text_pipeline._models.matte_edit.settings import EDIT_MODEL, EditSettings
+from text_pipeline._models.lstm.settings import ModelName
 from theory_checks._common.cli import Parser
-from theory_checks._common.errors import require
-from theory_checks._common.log import say
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.log import warn
 from theory_checks._common.options import add_options, given_options
+from theory_checks._common.registry import is_import_path
+
+if TYPE_CHECKING:
+    from text_pipeline._core.run import Rewrite
+
+_LSTM_NAMES = get_args(ModelName)
+_REACHED_OTHERWISE = ("lstm", "confounders")  # by `_LSTM_NAMES`, and by a command of its own
+# Without --model, any of these asks for an LSTM model. Released commands depend on this very list.
+_LSTM_FLAGS = (
+    "--preset",
+    "--vocabulary-size",
+    "--max-length",
+    "--span",
+    "--embedding-dim",
+    "--hidden-dim",
+    "--layers",
+    "--softmax",
+    "--domain-dim",
+    "--basis-vectors",
+    "--basis-norm",
+    "--beta-content",
+    "--beta-style",
+    "--kl-warm-up",
+    "--capacity",
+    "--lambda-mask",
+    "--partial-share",
+    "--jacobian-samples",
+    "--penalty-interval",
+    "--epochs",
+    "--decoder-optimiser",
+    "--schedule",
+    "--check-steps",
+    "--patience",
+    "--precision",
+    "--beam",
+)
 
 
 def train(parser: Parser, words: list[str]) -> None:
@@ -23,37 +61,21 @@ def train(parser: Parser, words: list[str]) -> None:
     shared.add_data(parser, required=False, help=" (the tiny preset has a built-in corpus)")
     parser.add_argument("--out", type=Path, required=True, metavar="RUN")
     shared.add_device(parser)
-    settings: EditSettings | TextSettings
-    if _asks_for_lstm(words):
-        shared.add_training(parser)
-        arguments = parser.parse_args(words)
-        settings = shared.settings_from(arguments)
-    else:
-        parser.add_argument(
-            "--model",
-            choices=(EDIT_MODEL, *get_args(ModelName)),
-            help=f"(default: {EDIT_MODEL}). The others are the paper's LSTM models: add one to "
-            "--help for their settings. --preset alone trains matte",
-        )
-        add_options(parser, EditSettings, f"settings of {EDIT_MODEL}")
-        arguments = parser.parse_args(words)
-        settings = EditSettings(**given_options(arguments, EditSettings))
+    arguments, spec, settings = _parse_training(parser, words)
     tiny = vars(arguments).get("preset") == "tiny"
     require(arguments.data or tiny, "give --data, or try --preset tiny")
 
+    from text_pipeline._core.training import train_model
     from text_pipeline._torchrun import train_together
-    from text_pipeline._train import train
+    from theory_checks._common.devices import choose_device
 
+    device = choose_device(arguments.device)
+    fit = train_together if shared.under_torchrun() else train_model
     with tempfile.TemporaryDirectory() as built_in:
         if not arguments.data:
             write_tiny_corpus(Path(built_in))
-        run = (train_together if shared.under_torchrun() else train)(
-            arguments.data or built_in,
-            arguments.out,
-            settings,
-            text_column=arguments.text_column,
-            device=arguments.device,
-        )
+        domains = find_domains(arguments.data or built_in, shared.columns_from(arguments))
+        run = fit(spec, list(domains.values()), arguments.out, settings, device)
     if run is None:  # torchrun's first process reports
         return
     print(f"run: {run.folder}")
@@ -61,19 +83,50 @@ def train(parser: Parser, words: list[str]) -> None:
     print(f"styles: {', '.join(run.styles) or 'none yet; add one with the style command'}")
 
 
-def _asks_for_lstm(words: list[str]) -> bool:
-    """By --model, or else by a flag that only the LSTM models have."""
+def _parse_training(parser: Parser, words: list[str]) -> tuple[Namespace, ModelSpec, Any]:
+    """The model decides which flags there are, so it is found first."""
+    name = _model_named(words)
+    if _asks_for_lstm(name, words):
+        shared.add_training(parser)
+        arguments = parser.parse_args(words)
+        return arguments, load_model("lstm"), shared.settings_from(arguments)
+    names = [one for one in MODELS.names() if one not in _REACHED_OTHERWISE]
+    choices = (
+        f"{', '.join(names)}; one of the paper's LSTM models, {', '.join(_LSTM_NAMES)}; or your "
+        "own as module:Name"
+    )
+    name = name or DEFAULT_MODEL
+    require(name in names or is_import_path(name), f"unknown model {name!r}; choose {choices}")
+    spec = load_model(name)
+    parser.add_argument(
+        "--model",
+        metavar="MODEL",
+        help=f"{choices} (default: {DEFAULT_MODEL}). Add one to --help for its settings. --preset "
+        "alone trains matte",
+    )
+    try:
+        add_options(parser, spec.Settings, f"settings of {name}")
+    except ArgumentError as error:
+        raise InputError(f"a setting of {name} needs another name: {error}") from None
+    arguments = parser.parse_args(words)
+    return arguments, spec, spec.Settings(**given_options(arguments, spec.Settings))
+
+
+def _model_named(words: list[str]) -> str | None:
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--model", nargs="?")
-    if model := parser.parse_known_args(words)[0].model:
-        return model in get_args(ModelName)
-    given = {word[2:].partition("=")[0].replace("-", "_") for word in words if word[:2] == "--"}
-    return bool(given & {"preset", *vars(TextSettings())} - set(vars(EditSettings())))
+    return parser.parse_known_args(words)[0].model
+
+
+def _asks_for_lstm(model: str | None, words: list[str]) -> bool:
+    if model:
+        return model in _LSTM_NAMES
+    return any(word.partition("=")[0] in _LSTM_FLAGS for word in words)
 
 
 def transfer(parser: Parser, words: list[str]) -> None:
     """Rewrite each line in a style; one line out for each line in."""
-    parser.add_argument("run", type=Path, metavar="RUN")
+    _add_run(parser)
     parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="(default: stdin)")
     parser.add_argument("--to", required=True, metavar="STYLE")
     parser.add_argument("--domain", metavar="D", help="only the LSTM models need one")
@@ -84,29 +137,32 @@ def transfer(parser: Parser, words: list[str]) -> None:
     shared.add_device(parser)
     arguments = parser.parse_intermixed_args(words)
     gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
+    try:
+        from text_pipeline._core.run import Run
 
-    from text_pipeline._core.run import Run
-
-    run = Run(arguments.run, device=arguments.device)
-    gc.freeze()
-    gc.enable()
+        run = Run(arguments.run, device=arguments.device, model=arguments.model)
+        gc.freeze()
+    finally:
+        gc.enable()
     choices = {name: vars(arguments)[name] for name in ("to", "domain", "strength")}
     # A wrong name is refused before anyone types a sentence.
     (run.explain if arguments.explain else run.transfer)([], **choices)
     for warning in run.warnings:
-        say(f"warning: {warning}")
+        warn(warning)
     lines = read_lines(None if arguments.file in (None, Path("-")) else arguments.file)
     if not arguments.explain:
         for output in run.transfer(lines, **choices):
             print(output)
         return
-    for number, (line, rewrite) in enumerate(
-        zip(lines, run.explain(lines, **choices), strict=True), 1
-    ):
+    for index, rewrite in enumerate(run.explain(lines, **choices)):
         print(rewrite.output, flush=True)
-        for start, end, old, new in reversed(rewrite.edits):
-            line = f"{line[:start]}[{old} → {new}]{line[end:]}"
-        say(f"line {number}: {line}" + f" ({rewrite.note})" * bool(rewrite.note))
+        print(f"line {index + 1}: {_explanation(lines[index], rewrite)}", file=sys.stderr)
+
+
+def _explanation(line: str, rewrite: "Rewrite") -> str:
+    for start, end, old, new in reversed(rewrite.edits):
+        line = f"{line[:start]}[{old} → {new}]{line[end:]}"
+    return f"{line} ({rewrite.note})" if rewrite.note else line
 
 
 def style(parser: Parser, words: list[str]) -> None:
@@ -117,12 +173,12 @@ def style(parser: Parser, words: list[str]) -> None:
         "--opposite", type=Path, metavar="FILE", help="matte-edit: sentences that lack the style"
     )
     arguments, exemplars = _run_and_sentences(parser, words)
-    others = read_sentences(arguments.opposite, arguments.text_column) if arguments.opposite else []
+    opposite = _sentences(arguments.opposite, arguments) if arguments.opposite else []
 
     from text_pipeline._core.run import Run
 
-    Run(arguments.run, device="cpu").add_style(
-        arguments.name, exemplars, domain=arguments.domain, opposite=[row.text for row in others]
+    Run(arguments.run, device="cpu", model=arguments.model).add_style(
+        arguments.name, exemplars, domain=arguments.domain, opposite=opposite
     )
     print(f"added the style {arguments.name} from {len(exemplars):,} exemplars")
 
@@ -135,7 +191,9 @@ def adapt(parser: Parser, words: list[str]) -> None:
 
     from text_pipeline._core.run import Run
 
-    result = Run(arguments.run, device=arguments.device).adapt(arguments.domain, sentences)
+    result = Run(arguments.run, device=arguments.device, model=arguments.model).adapt(
+        arguments.domain, sentences
+    )
     print(f"added the domain {arguments.domain} from {len(sentences):,} sentences")
     print(
         f"held-out -log p(z|u): {result.before:.2f} nats as {result.nearest_domain}, the nearest "
@@ -144,8 +202,17 @@ def adapt(parser: Parser, words: list[str]) -> None:
 
 
 def _run_and_sentences(parser: Parser, words: list[str]) -> tuple[Namespace, list[str]]:
-    parser.add_argument("run", type=Path, metavar="RUN")
+    _add_run(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help="lines, CSV/TSV or JSON Lines")
-    shared.add_text_column(parser)
+    shared.add_columns(parser)
     arguments = parser.parse_args(words)
-    return arguments, [row.text for row in read_sentences(arguments.file, arguments.text_column)]
+    return arguments, _sentences(arguments.file, arguments)
+
+
+def _sentences(path: Path, arguments: Namespace) -> list[str]:
+    return [row.text for row in read_sentences(path, shared.columns_from(arguments))]
+
+
+def _add_run(parser: Parser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN")
+    parser.add_argument("--model", metavar="MODULE:NAME", help="if the run is of your own model")

@@ -1,24 +1,29 @@
 """The frozen masked language model, which reads whole sentences and sentences with gaps."""
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, chain
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from text_pipeline._core.pretrained import load_pretrained
+from text_pipeline._core.pretrained import load_pretrained, model_revision
 from text_pipeline._data.spans import spaced
-from theory_checks._common.errors import require
+from theory_checks._common.errors import InputError, require
 from theory_checks._common.files import PARTIAL_SUFFIX
+from theory_checks._common.folders import read_description
+from theory_checks._common.log import Progress, say
 
 GAP = ""  # stands among a sentence's words for a span that is hidden
 Keys = Sequence[str]
 
+_REVISION = "backbone revision"  # a key of the provenance
 _PIECES_A_BATCH = 1024
+_ENOUGH_ROWS = 16  # from here on, a batch ends rather than take a longer sentence
 _PIECES_A_WORD = 6  # an address or a run of letters must not crowd out its sentence
 
 
@@ -30,8 +35,7 @@ class Reading(NamedTuple):
 
 class Backbone:
     def __init__(self, name: str, device: torch.device) -> None:
-        self._model, self._tokeniser = load_pretrained("AutoModelForMaskedLM", name, device)
-        require(self._tokeniser.mask_token, f"{name} is not a masked language model")
+        self._model, self._tokeniser = _load(name, device)
         self._output = self._model.get_output_embeddings()
         self.dim: int = self._output.weight.shape[1]
         self.device, self._tokeniser_in_use = device, Lock()
@@ -53,12 +57,13 @@ class Backbone:
         return lambda states: nn.functional.linear(states, weight, bias).log_softmax(dim=-1)
 
     @torch.no_grad()
-    def read(self, sentences: Sequence[Keys]) -> Reading:
+    def read(self, sentences: Sequence[Keys], progress: Progress | None = None) -> Reading:
         first, last = self._tokeniser.cls_token_id, self._tokeniser.sep_token_id
         pieces = [[first, *chain(*self._pieces(keys)), last] for keys in sentences]
         means = torch.empty(len(pieces), self.dim, device=self.device)
         gaps, words = [means[:0]] * len(pieces), [means[:0]] * len(pieces)
-        for rows in _batches(list(map(len, pieces))):
+        batches = list(_batches(list(map(len, pieces))))
+        for number, rows in enumerate(batches, 1):
             width, pad = len(pieces[rows[-1]]), self._tokeniser.pad_token_id
             padded = [pieces[row] + [pad] * (width - len(pieces[row])) for row in rows]
             numbers = torch.tensor(padded, device=self.device)
@@ -71,6 +76,8 @@ class Backbone:
             for row, state, inner in zip(rows, states, output.hidden_states[-2], strict=True):
                 starts = accumulate(map(len, self._pieces(sentences[row])), initial=1)
                 gaps[row], words[row] = state, inner[list(starts)]
+            if progress:
+                progress(number / len(batches))
         return Reading(means, torch.cat([means[:0], *gaps]), words)
 
     def _pieces(self, keys: Keys) -> list[list[int]]:
@@ -83,13 +90,38 @@ class Backbone:
         return [self._known[key] for key in keys]
 
 
+def backbone_provenance(name: str, run: Path, *, will_load: bool) -> dict[str, str]:
+    """The revision of the backbone `name`, for a run to record or to check against its record.
+
+    A run that is done with the backbone asks no hub, but does notice that a folder has changed.
+    """
+    recorded = (read_description(run) or {}).get("provenance", {})
+    if will_load or (_REVISION in recorded and Path(name).is_dir()):
+        return {_REVISION: model_revision(name)}
+    return {}
+
+
 def copy_backbone(name: str, folder: Path) -> None:
     """A run keeps its own copy, so that it works offline and outlives changes at the hub."""
-    if not folder.exists():
-        partial = folder.with_name(f".{folder.name}{PARTIAL_SUFFIX}")
-        for part in load_pretrained("AutoModelForMaskedLM", name, torch.device("cpu")):
+    if folder.exists():
+        return
+    say(f"copying the backbone {name} into the run")
+    parts = _load(name, torch.device("cpu"))
+    partial = folder.with_name(f".{folder.name}{PARTIAL_SUFFIX}")
+    try:
+        for part in parts:
             part.save_pretrained(partial)
         partial.rename(folder)
+    except Exception as error:  # on a full disk, the tokeniser's writer raises a bare Exception
+        raise InputError(f"could not copy the backbone to {folder}: {error}") from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _load(name: str, device: torch.device) -> tuple[Any, Any]:
+    model, tokeniser = load_pretrained("AutoModelForMaskedLM", name, device)
+    require(tokeniser.mask_token, f"{name} is not a masked language model")
+    return model, tokeniser
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
@@ -97,7 +129,8 @@ def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
     rows: list[int] = []
     for row in np.argsort(lengths, kind="stable").tolist():
         full = (len(rows) + 1) * lengths[row] > _PIECES_A_BATCH
-        if rows and (full or (len(rows) >= 16 and lengths[row] > lengths[rows[0]] + 1)):
+        uneven = len(rows) >= _ENOUGH_ROWS and lengths[row] > lengths[rows[0]] + 1
+        if rows and (full or uneven):
             yield rows
             rows = []
         rows.append(row)

@@ -1,52 +1,57 @@
-"""The processes that train one model together. Without torchrun it is a team of one."""
+"""The processes that train one model together. Without torchrun there is one."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
 
-from identify._run_folder import DESCRIPTION
-from theory_checks._common.errors import InputError, require
+from theory_checks._common.errors import InputError
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """The process of rank 0 leads: it alone writes the run."""
 
     rank: int = 0
     size: int = 1
+
+    @property
+    def is_leader(self) -> bool:
+        return self.rank == 0
 
     def lead(self, work: Callable[[], T]) -> T:
         """The leader does the work, and all get its result or its refusal."""
         if self.size == 1:
             return work()
         outcome: list[Any] = [None]
-        if self.rank == 0:
+        if self.is_leader:
             try:
                 outcome[0] = work()
-            except InputError as error:
+            except (InputError, OSError) as error:
                 outcome[0] = error
         distributed.broadcast_object_list(outcome, device=torch.device("cpu"))
-        if isinstance(outcome[0], InputError):
+        if isinstance(outcome[0], Exception):
             raise outcome[0]
         return outcome[0]
 
-    def claim(self, folder: Path, claim_folder: Callable[[], object]) -> None:
-        self.lead(claim_folder)
-        require((folder / DESCRIPTION).exists(), f"{folder} must be on a disk that all nodes share")
+    def wait_for_all(self) -> None:
+        self.sum(torch.zeros(1))
 
-    def rows(self, count: int, first: int) -> slice:
-        """This process's part of a batch. The leader's holds the `first` rows, or more."""
-        start, end = (
-            rank and min(count, max(first, -(-count * rank // self.size)))
-            for rank in (self.rank, self.rank + 1)
-        )
-        return slice(start, end)
+    def rows(self, count: int, leader_rows: int) -> slice:
+        """This process's part of a batch. The leader's holds the first `leader_rows`, or more."""
+
+        def start(rank: int) -> int:
+            if rank == 0:
+                return 0
+            even_share = math.ceil(count * rank / self.size)
+            return min(count, max(leader_rows, even_share))
+
+        return slice(start(self.rank), start(self.rank + 1))
 
     def sum(self, value: Tensor) -> Tensor:
         """Over the processes, without a gradient."""
@@ -56,8 +61,9 @@ class Team:
         return total
 
     def copy_leader(self, network: nn.Module) -> None:
-        for tensor in network.state_dict().values() if self.size > 1 else ():
-            distributed.broadcast(tensor, 0)
+        if self.size > 1:
+            for tensor in network.state_dict().values():
+                distributed.broadcast(tensor, 0)
 
     def sum_gradients(self, parameters: Iterable[nn.Parameter]) -> None:
         """A parameter that no process used keeps no gradient, so that Adam leaves it alone."""
@@ -71,4 +77,4 @@ class Team:
             weight.grad = total.view_as(weight) if users else None
 
 
-ALONE = Team()
+SINGLE_PROCESS = ProcessGroup()

@@ -1,34 +1,29 @@
 """What every trained run can do, whichever model it holds."""
 
-from collections.abc import Sequence
-from importlib import import_module
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from text_pipeline._core import run_folder
+from text_pipeline._core.collapse import has_collapsed
+from text_pipeline._core.labelled_styles import LABELS, LabelledStyle
+from text_pipeline._core.model import MODELS, Model, ModelSpec, load_model
+from text_pipeline._core.requests import check_lines, check_strength, non_empty
+from text_pipeline._core.run_folder import RUN_FORMAT, WEIGHTS
+from text_pipeline._core.tensor_files import Tensors, damaged, read_tensors
 from text_pipeline._data.corpus import choose
-from text_pipeline._data.tokens import tokenise
-from text_pipeline._models.lstm.adaptation import Adaptation
+from text_pipeline._data.exemplars import Exemplars
+from text_pipeline._data.surface import Edit
+from text_pipeline._data.tokens import normalise
+from theory_checks._common.devices import choose_device
 from theory_checks._common.errors import InputError, require
-from theory_checks._common.log import say
+from theory_checks._common.log import warn
+from theory_checks._common.options import from_stored
+from theory_checks._common.registry import is_import_path
 
-MAX_LINE_CHARACTERS = 20_000
-# By the `kind` in model.json. Imported when needed, as each imports this module.
-_CLASSES = {
-    "lstm": ("text_pipeline._models.lstm.run", "LstmRun"),
-    "matte-edit": ("text_pipeline._models.matte_edit.run", "EditRun"),
-    "confounders": ("text_pipeline._models.confounders.run", "ConfounderRun"),
-}
+ANY_DOMAIN = ""  # stands for a domain's name where none was given
 _LINES_NAMED = 20
-
-
-class Edit(NamedTuple):
-    """`source[start:end]`, which is `old`, became `new`."""
-
-    start: int
-    end: int
-    old: str
-    new: str
 
 
 class Rewrite(NamedTuple):
@@ -39,50 +34,120 @@ class Rewrite(NamedTuple):
     note: str
 
 
-class Run:
-    """`Run(folder).transfer(["The soup was cold."], to="positive")`.
+class Adaptation(NamedTuple):
+    """−log p(z|u) in nats, on sentences left out of the fit: lower is better."""
 
-    Like `pathlib.Path`, it gives an instance of the subclass that fits.
+    nearest_domain: str
+    before: float  # with the nearest domain's embedding
+    after: float
+
+
+class Run:
+    """A trained text model: `Run(folder).transfer(["The soup was cold."], to="positive")`.
+
+    Like `pathlib.Path`, it gives an instance of the subclass that fits. A model's own subclass
+    writes `load` and `rewrite`.
+
+    Args:
+        folder: what `train` wrote.
+        device: "cpu", "cuda" or "auto".
+        model: needed only for a model of your own, as its class or "module:Name". A run names
+            its model, but no code is imported on a file's word.
+
+    Attributes:
+        settings: those that it was trained with.
+        domains: their names.
+        exemplars: the sentences that define each style, by style and then by domain.
+        extras: as in `Trained`.
+        log: the losses in training.
+        revision: of the model, when this run was begun.
+        provenance: what else it was made from, such as its backbone's revision, where known.
     """
 
     settings: Any
 
-    def __new__(cls, folder: str | Path, *, device: str = "auto") -> "Run":
+    def __new__(
+        cls, folder: str | Path, *, device: str = "auto", model: Model | None = None
+    ) -> "Run":
         if cls is not Run:
             return super().__new__(cls)
-        kind = run_folder.read_description(Path(folder)).get("kind", "lstm")
-        require(kind in list(_CLASSES), f"{folder} holds a {kind} model, which this release lacks")
-        module, name = _CLASSES[kind]
-        return super().__new__(getattr(import_module(module), name))
+        kind = run_folder.read_description(Path(folder)).kind
+        return super().__new__(_model_of(Path(folder), kind, model).run_class())
 
-    def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
-        self.folder = Path(folder)
-        self._stored = run_folder.read_description(self.folder)
-        self.domains: list[str] = self._stored["domains"]
-        self.log: list[dict[str, float]] = self._stored["training"]["log"]
-        self._styles = run_folder.read_entries(self.folder, "style", "exemplars")
+    def __init__(
+        self, folder: str | Path, *, device: str = "auto", model: Model | None = None
+    ) -> None:
+        self.folder, self.device = Path(folder), choose_device(device)
+        stored = run_folder.read_description(self.folder)
+        self._spec = _model_of(self.folder, stored.kind, model)
+        self.domains, self.extras = stored.domains, stored.extras
+        self.revision, self.provenance = stored.revision, stored.provenance
+        styles = run_folder.read_entries(self.folder, "style", "exemplars")
+        self.exemplars: dict[str, Exemplars] = {
+            name: entry["exemplars"] for name, entry in styles.items()
+        }
+        known = self._spec.current_revision
+        if isinstance(self.revision, int) and isinstance(known, int):
+            require(
+                self.revision <= known,
+                f"{folder} holds revision {self.revision} of {stored.kind}; this release has "
+                f"revision {known}",
+            )
+        with damaged(self.folder):
+            self.log: list[dict[str, float]] = stored.training["log"]
+            self.settings = from_stored(self._spec.Settings, stored.settings)
+            self.load()
 
     @property
     def styles(self) -> list[str]:
-        return list(self._styles)
+        """The names that `transfer` takes as `to`."""
+        return sorted(self.exemplars)
 
     @property
     def warnings(self) -> list[str]:
-        """Signs that training went wrong."""
-        return []
+        """Signs that training went wrong, or that an older revision of the model did it."""
+        if self.revision == self._spec.current_revision:
+            return []
+        return [
+            f"revision {self.revision} of {self._spec.name} trained this run; training it again "
+            f"would use revision {self._spec.current_revision}"
+        ]
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What decides its outputs besides its settings and data, as JSON values."""
+        styles = run_folder.digest_of(sorted(self.exemplars.items()))
+        model = {"model": self._spec.name, "revision": self.revision}
+        return model | self.provenance | {"styles": styles}
 
     def transfer(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
     ) -> list[str]:
-        """One output for each input. One that is returned unchanged gets a warning."""
-        rewrites = self.explain(sentences, to=to, domain=domain, strength=strength)
-        _say_notes(rewrites)
-        return [one.output for one in rewrites]
+        """Rewrite sentences in a style.
+
+        Args:
+            sentences: lines of at most 20,000 characters.
+            to: one of `styles`.
+            domain: one of `domains`. An LSTM model that knows several needs it.
+            strength: from 0 to 20. More changes more, and keeps less.
+
+        Returns:
+            One output for each input. Lines that could not be edited, and different lines that
+            all get one output, are logged as warnings.
+        """
+        lines, style, domain = self._request(sentences, to, domain, strength)
+        outputs = self.rewrite(lines, style, domain, strength) if lines else []
+        require(
+            len(outputs) == len(lines),
+            f"{self._spec.name} gave {len(outputs)} outputs for {len(lines)} lines",
+        )
+        self._check_outputs(lines, outputs)
+        return outputs
 
     def explain(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
     ) -> list[Rewrite]:
-        """As `transfer`, with the spans that were edited."""
+        """As `transfer`, with the spans that were edited, for a model that edits spans."""
         raise InputError(f"{self.folder} rewrites whole sentences; it has no spans to show")
 
     def add_style(
@@ -93,39 +158,122 @@ class Run:
         domain: str | None = None,
         opposite: Sequence[str] = (),
     ) -> None:
-        """Store a style. `opposite` are sentences that lack it; both are from `domain`."""
-        raise NotImplementedError
+        """Store a style in the run's folder.
+
+        Args:
+            name: a new one, of letters, digits, _ and -.
+            exemplars: sentences that have the style. About 100 are enough.
+            domain: the one that they are from.
+            opposite: sentences that lack the style, which only matte-edit takes.
+        """
+        require(not len(opposite), f"{self.folder} takes a style from its own exemplars alone")
+        by_domain = {self._domain(domain) or ANY_DOMAIN: non_empty(exemplars)}
+        with run_folder.new_entry(self.folder, "style", name) as path:
+            self._store_style(path, by_domain, labels=None)
 
     def adapt(self, domain: str, sentences: Sequence[str]) -> Adaptation:
-        """Learn and store a new domain's embedding from unlabelled text. Nothing else changes."""
+        """Learn and store the embedding of a new `domain`, from 20 or more unlabelled sentences.
+
+        Nothing else changes. Only the LSTM models with flows can do this.
+        """
         raise InputError(f"{self.folder} cannot add a domain; transfer without naming one instead")
+
+    def load(self) -> None:
+        """For a subclass: build the model from `settings`, `extras` and `read_weights()`."""
+
+    def rewrite(
+        self, lines: list[str], style: str, domain: str | None, strength: float
+    ) -> list[str]:
+        """For a subclass: the work of `transfer`, whose arguments have been checked."""
+        raise NotImplementedError
+
+    def read_weights(self) -> Tensors:
+        """The tensors of `Trained.weights`, on the CPU."""
+        return read_tensors(self.folder / WEIGHTS, RUN_FORMAT)[0]
+
+    def _request(
+        self, sentences: Sequence[str], to: str, domain: str | None, strength: float
+    ) -> tuple[list[str], str, str | None]:
+        check_strength(strength)
+        check_lines(sentences)
+        domain = self._domain(domain)
+        return list(sentences), self._style(to), domain
 
     def _style(self, name: str) -> str:
         require(self.styles, f"{self.folder} has no styles; add one with the style command")
         return choose("style", name, self.styles)
 
+    def _domain(self, name: str | None) -> str | None:
+        return choose("domain", name, self.domains) if name else None
 
-def _say_notes(rewrites: Sequence[Rewrite]) -> None:
-    """Each note is said once, with the lines that it concerns."""
-    for note, edited in sorted({(one.note, bool(one.edits)) for one in rewrites if one.note}):
-        lines = [str(number) for number, one in enumerate(rewrites, 1) if one.note == note]
-        more = f" and {len(lines) - _LINES_NAMED:,} more" * (len(lines) > _LINES_NAMED)
-        outcome = "" if edited else "unchanged, as "
-        say(f"warning: line(s) {', '.join(lines[:_LINES_NAMED])}{more}: {outcome}{note}")
+    def _check_outputs(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
+        if has_collapsed(list(map(normalise, lines)), outputs):
+            warn("collapse: different lines got the same output, so their content was lost")
+
+    def _add_labelled_styles(self, styles: Mapping[str, LabelledStyle]) -> None:
+        """Training calls this, and holds the lock."""
+        for name, style in styles.items():
+            if style.exemplars and name not in self.exemplars:
+                path = run_folder.entry_path(self.folder, "style", name)
+                self._store_style(path, style.exemplars, labels=style.digest)
+
+    def _store_style(
+        self, path: Path, exemplars: Exemplars, *, labels: str | None, **fields: Any
+    ) -> None:
+        run_folder.write_entry(path, exemplars=exemplars, **fields, **{LABELS: labels})
+        self.exemplars[path.stem] = exemplars
 
 
-def check_lines(lines: Sequence[str]) -> None:
-    require(not isinstance(lines, str), "give a list of sentences, not one string")
-    for number, line in enumerate(lines, 1):
-        require(isinstance(line, str), f"line {number} is {line!r:.40}, not text")
+class SpanRun(Run):
+    """A run that edits spans, and returns the rest of a line as it was. Subclasses write `edit`."""
+
+    def edit(
+        self, lines: list[str], style: str, domain: str | None, strength: float
+    ) -> list[Rewrite]:
+        raise NotImplementedError
+
+    def explain(
+        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+    ) -> list[Rewrite]:
+        lines, style, domain = self._request(sentences, to, domain, strength)
+        return self.edit(lines, style, domain, strength) if lines else []
+
+    def rewrite(
+        self, lines: list[str], style: str, domain: str | None, strength: float
+    ) -> list[str]:
+        rewrites = self.edit(lines, style, domain, strength)
+        _warn_of_notes(rewrites)
+        return [one.output for one in rewrites]
+
+    def _check_outputs(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
+        """Lines that differ only in the edited spans rightly get one output."""
+
+
+def _model_of(folder: Path, kind: str, given: Model | None) -> ModelSpec:
+    require(isinstance(kind, str), f"{folder} is damaged: its kind is {kind!r:.40}")
+    if given is None:
         require(
-            len(line) <= MAX_LINE_CHARACTERS,
-            f"line {number} passes the limit of {MAX_LINE_CHARACTERS:,} characters",
+            not is_import_path(kind),
+            f"{folder} holds the model {kind}, which is not built in; if you trust that code, "
+            f"give --model {kind} (in Python, model=)",
         )
+        require(kind in MODELS.names(), f"{folder} holds a {kind} model, which this release lacks")
+        return load_model(kind)
+    spec = load_model(given)
+    # A user's class may have moved to another module, as from a script to a package.
+    same = spec.name.rpartition(":")[2] == kind.rpartition(":")[2]
+    require(same, f"{folder} holds the model {kind}, not {spec.name}")
+    return spec
 
 
-def filled(sentences: Sequence[str]) -> list[str]:
-    check_lines(sentences)
-    kept = [sentence for sentence in sentences if tokenise(sentence)]
-    require(kept, "there are no sentences")
-    return kept
+def _warn_of_notes(rewrites: Sequence[Rewrite]) -> None:
+    """Each note is said once, with the lines that it concerns."""
+    numbers_by_note = defaultdict(list)
+    for number, (_, edits, note) in enumerate(rewrites, 1):
+        if note:
+            numbers_by_note[note if edits else f"unchanged, as {note}"].append(str(number))
+    for note, numbers in numbers_by_note.items():
+        named = ", ".join(numbers[:_LINES_NAMED])
+        if len(numbers) > _LINES_NAMED:
+            named += f" and {len(numbers) - _LINES_NAMED:,} more"
+        warn(f"line(s) {named}: {note}")

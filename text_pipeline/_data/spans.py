@@ -1,10 +1,14 @@
 """A line's words and where each stands, so that an edit can leave all other bytes alone."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from text_pipeline._data.tokens import AUXILIARIES, CLITICS, PRONOUNS
+
+LONGEST_SENTENCE = 40  # words that a model reads at once
+MAX_SENTENCES = 200_000  # of one corpus, that a model trains on
 
 _LETTER = r"[\w\u0300-\u036f]"  # with accents that are stored apart from their letter
 _WORD = re.compile(
@@ -61,11 +65,7 @@ def spaced(key: str) -> str:
     return " " + (key.capitalize() if key.partition("'")[0] == "i" else key)
 
 
-def prose(keys: Sequence[str]) -> str:
-    return "".join(map(spaced, keys)).lstrip()
-
-
-def split_sentences(words: Sequence[Word], longest: int) -> list[list[Word]]:
+def split_sentences(words: Sequence[Word], longest: int = LONGEST_SENTENCE) -> list[list[Word]]:
     """A sentence over `longest` words is cut at a comma, or failing that at the limit."""
     sentences: list[list[Word]] = [[]]
     ended = False
@@ -82,3 +82,12 @@ def split_sentences(words: Sequence[Word], longest: int) -> list[list[Word]]:
             sentences[-1:] = current[:cut], current[cut:]
         sentences[-1].append(word)
     return [sentence for sentence in sentences if sentence]
+
+
+def sentences_of(texts: Iterable[str]) -> list[list[str]]:
+    """The keys of each sentence in these texts."""
+    return [
+        [sys.intern(word.key) for word in sentence]
+        for text in texts
+        for sentence in split_sentences(find_words(text))
+    ]

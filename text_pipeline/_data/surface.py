@@ -2,10 +2,30 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple, Protocol
 
-from text_pipeline._core.run import Edit
 from text_pipeline._data.spans import Word, is_plain, spaced
-from text_pipeline._models.matte_edit.drafts import Draft
+
+_SMALL_WORD = 3  # letters; a headline may leave such a word in lower case
+_VERBS_OF_PROSE = ("is", "was", "are", "has", "had")
+
+
+class Edit(NamedTuple):
+    """`source[start:end]`, which is `old`, became `new`."""
+
+    start: int
+    end: int
+    old: str
+    new: str
+
+
+class Draft(Protocol):
+    """A sentence's words after editing, and the place in the source of each that was kept."""
+
+    @property
+    def keys(self) -> Sequence[str]: ...
+    @property
+    def origins(self) -> Sequence[int | None]: ...
 
 
 def free_words(line: str, sentence: Sequence[Word]) -> list[bool]:
@@ -14,8 +34,12 @@ def free_words(line: str, sentence: Sequence[Word]) -> list[bool]:
     plain = [is_plain(word.key) for word in sentence]
     first = next((at for at, text in enumerate(typed) if text[0].isalnum()), 0)
     # In a headline such as "Great Food And Service", a capital marks no name.
-    headline = sum(plain) > 1 and all(t[0].isupper() for t in typed if len(t) > 3 and t.isalpha())
-    headline = headline and not any(t in ("is", "was", "are", "has", "had") for t in typed)
+    long_words = [text for text in typed if len(text) > _SMALL_WORD and text.isalpha()]
+    headline = (
+        sum(plain) > 1
+        and all(text[0].isupper() for text in long_words)
+        and not any(text in _VERBS_OF_PROSE for text in typed)
+    )
     return [
         plain[at] and (at == first or headline or not _is_capitalised(text))
         for at, text in enumerate(typed)
@@ -37,9 +61,10 @@ def replacement(line: str, sentence: Sequence[Word], at: int, key: str) -> Edit:
     """One word or mark for another. A word that takes a mark's place is given its spaces."""
     start, end, old, new = _edit(line, sentence, at, at + 1, [key])
     if is_plain(key) and not is_plain(sentence[at].key):
-        new = (
-            " " * bool(line[start - 1 : start].strip()) + new + " " * line[end : end + 1].isalnum()
-        )
+        if line[start - 1 : start].strip():
+            new = f" {new}"
+        if line[end : end + 1].isalnum():
+            new = f"{new} "
     return Edit(start, end, old, new)
 
 

@@ -73,7 +73,7 @@ def _flips(
     c, s, _, u = latents(run, sources, domain)
     exemplars, network = (
         [exemplar_latents(run, style, domain) for style in SENTIMENTS],
-        run._network,
+        run.network,
     )
     mean_s = torch.stack([one.s.mean(dim=1) for one in exemplars], dim=1)
     mean_exogenous = torch.stack([one.s_exogenous.mean(dim=1) for one in exemplars], dim=1)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from text_pipeline._baselines.settings import PretrainedSettings
-from text_pipeline._models.lstm.settings import TextSettings, check_strength
+from text_pipeline._core.requests import check_strength
+from text_pipeline._models.lstm.settings import TextSettings
 from text_pipeline._models.matte_edit.settings import EditSettings
 from text_pipeline._scoring.settings import Judges
 from theory_checks._common.errors import require

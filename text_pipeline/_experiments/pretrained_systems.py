@@ -18,7 +18,6 @@ from text_pipeline._data.exemplars import sentiment_exemplars
 from text_pipeline._data.sentences import SENTIMENTS
 from text_pipeline._experiments.plan import EDIT_KNOBS, EDIT_VARIANTS
 from text_pipeline._models.matte_edit.corpus import EditCorpus, read_edit_corpus
-from text_pipeline._models.matte_edit.knobs import Knobs
 from text_pipeline._models.matte_edit.run import EditRun
 from text_pipeline._models.matte_edit.settings import EditSettings
 from text_pipeline._models.matte_edit.train import train_edit
@@ -63,8 +62,7 @@ class PretrainedSystems:
         say(f"run: {(folder := self._folder / f'{trained}-seed{seed}')}")
         settings, features = replace(base, **EDIT_VARIANTS[trained]), self._folder / "features"
         run = train_edit(self._corpus, self._domains, folder, settings, self._device, features)
-        run._knobs = Knobs(**EDIT_KNOBS.get(system, {}))
-        return run
+        return run.with_search(**EDIT_KNOBS.get(system, {}))
 
     def _make(self, system: str, seed: int, strength: float) -> Transferer:
         if system == "prompted":
@@ -76,7 +74,7 @@ class PretrainedSystems:
 
         def transfer(sources: Sequence[str], target: int, domain: str) -> list[str]:
             if system == "swapper":
-                return swap_words(run._model, run._fit(SENTIMENTS[target], domain), sources)
+                return swap_words(run.model, run.fitted_style(SENTIMENTS[target], domain), sources)
             rewrites = run.explain(sources, to=SENTIMENTS[target], domain=domain, strength=strength)
             return [rewrite.output for rewrite in rewrites]
 

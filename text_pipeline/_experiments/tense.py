@@ -58,7 +58,7 @@ def tense_report(study: Study) -> Report:
             run = study.lstm_run(system, seed)
             c, s, exogenous, u = latents(run, past + present, domain)
             target = exogenous[:, pick(range(count, 2 * count), EXEMPLARS)].mean(1, keepdim=True)
-            z = run._network.intervene(c[:, :count], u[:, :count], study.plan.strength * target)
+            z = run.network.intervene(c[:, :count], u[:, :count], study.plan.strength * target)
             outputs, style = decode(run, z, past), s[0].cpu().numpy()
             rows.append(
                 {

@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from text_pipeline._core.checkpoint import write_tensors
+from text_pipeline._core.tensor_files import write_tensors
 from text_pipeline._data.corpus import Domain
 from text_pipeline._data.encoded import START, Encoded, Vocabulary, build_vocabulary
 from text_pipeline._data.sentences import Sentence

@@ -18,6 +18,7 @@ from theory_checks._types import Floats
 
 Objective = Callable[[Tensor], Tensor]  # of the logits
 _ITERATIONS = 300
+_SCALE_FLOOR = 10  # times the ridge; added to a word's frequency when its weight is rescaled
 _WORDS_SHOWN = 12
 
 
@@ -66,7 +67,9 @@ class ClassifierFits:
 
     def orthogonal(self, style: Classifier) -> Classifier:
         y = self._groups.y
-        part = 2 * ((2 * y - 1) * style.logits(self._groups.sentences) <= 0) + y
+        logits = style.logits(self._groups.sentences)
+        is_right = np.where(y == 1, logits > 0, logits < 0)
+        part = np.where(is_right, y, len(GROUPS) + y)
         for index, size in enumerate(np.bincount(part, minlength=4)):
             group, verdict = GROUPS[index % 2], ("right", "wrong")[index // 2]
             require(
@@ -90,7 +93,7 @@ class ClassifierFits:
         """A word's weight is its own plus a line through its vector, which rare words lean on."""
         words, ridge = len(self._vectors), self._settings.ridge
         # Frequent words would otherwise take most of the iterations.
-        own = (self._counts.mean(axis=0) + 10 * ridge) ** -0.5
+        own = (self._counts.mean(axis=0) + _SCALE_FLOOR * ridge) ** -0.5
         scales = np.concatenate([own, np.ones(self._vectors.shape[1] + 1)])
 
         def classifier(free: Floats) -> Classifier:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from text_pipeline._data.columns import Columns
 from text_pipeline._data.corpus import MAX_DOMAINS, Paths, pick
 from text_pipeline._data.encoded import SPECIALS, Encoded, Vocabulary
 from text_pipeline._data.sentences import read_sentences
-from text_pipeline._data.spans import is_plain, keys_of
+from text_pipeline._data.spans import MAX_SENTENCES, is_plain, keys_of, sentences_of
 from text_pipeline._models.confounders.settings import GROUPS
-from text_pipeline._models.matte_edit.corpus import MAX_SENTENCES, sentences_of
 from theory_checks._common.errors import InputError, require
 from theory_checks._common.log import say
 from theory_checks._types import Ints
@@ -42,7 +42,9 @@ class Groups:
         return [self.sentences.digest(), self.labels.tolist(), sizes]
 
 
-def read_groups(group_a: Paths, group_b: Paths, words: int, text_column: str | None) -> Groups:
+def read_groups(
+    group_a: Paths, group_b: Paths, words: int, columns: Columns | str | None
+) -> Groups:
     groups = [
         [Path(path) for path in ([group] if isinstance(group, str | Path) else group)]
         for group in (group_a, group_b)
@@ -51,7 +53,7 @@ def read_groups(group_a: Paths, group_b: Paths, words: int, text_column: str | N
         require(len(paths) >= 2, f"group {name} has {len(paths)} file(s); {_NEED}")
     files = [*groups[0], *groups[1]]
     require(len(files) <= MAX_DOMAINS, f"{len(files)} corpora pass the limit of {MAX_DOMAINS}")
-    corpora = [_read_corpus(path, text_column) for path in files]
+    corpora = [_read_corpus(path, columns) for path in files]
     for index, corpus in enumerate(corpora):
         first = files[corpora.index(corpus)]
         require(corpus not in corpora[:index], f"{files[index]} repeats {first}; {_NEED}")
@@ -69,9 +71,9 @@ def encode_texts(vocabulary: Vocabulary, texts: Iterable[str]) -> Encoded:
     return vocabulary.encode(map(keys_of, texts))
 
 
-def _read_corpus(path: Path, text_column: str | None) -> list[list[str]]:
+def _read_corpus(path: Path, columns: Columns | str | None) -> list[list[str]]:
     try:
-        rows = read_sentences(path, text_column)
+        rows = read_sentences(path, columns)
     except InputError as error:
         raise InputError(f"{error}; {_NEED}" if "no sentences" in str(error) else error) from None
     found = sentences_of(row.text for row in pick(rows, MAX_SENTENCES))

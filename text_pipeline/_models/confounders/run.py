@@ -1,51 +1,37 @@
-"""A trained transfer model M, and its files. docs/formats.md describes them."""
+"""A trained transfer model M."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
-import safetensors.torch
 import torch
 
-from text_pipeline._core.checkpoint import write_tensors
-from text_pipeline._core.run import Edit, Rewrite, Run, check_lines
-from text_pipeline._core.run_folder import MODEL, RUN_FORMAT, WEIGHTS
+from text_pipeline._core.precision import without_tf32
+from text_pipeline._core.run import Rewrite, SpanRun
 from text_pipeline._data.encoded import Vocabulary
 from text_pipeline._data.spans import Word, find_words, split_sentences
-from text_pipeline._data.surface import applied, replacement
-from text_pipeline._models.confounders.corpus import Groups
+from text_pipeline._data.surface import Edit, applied, replacement
 from text_pipeline._models.confounders.network import DIM, Rewriter
-from text_pipeline._models.confounders.settings import GROUPS, KIND, ConfounderSettings
-from text_pipeline._models.lstm.settings import check_strength
-from text_pipeline._models.matte_edit.corpus import LONGEST
-from theory_checks._common.devices import choose_device
+from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
 from theory_checks._common.errors import InputError
-from theory_checks._common.files import write_json
-from theory_checks._common.log import progress_lines, say
+from theory_checks._common.log import progress_lines, warn
 
 _BATCH = 128
 _LEAST_CHANGED = 0.2  # words a sentence
+_COPIES = "M has learned to copy its input; train again with a higher --lambda-style"
 _NO_EDIT = "the model kept every word"
 _TITLES = {"style": "C_s, the style to change", "orthogonal": "C_o, what is kept"}
 
 
-class ConfounderRun(Run):
+class ConfounderRun(SpanRun):
     """`domains` names the corpora that it was trained on."""
 
-    def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
-        super().__init__(folder)
-        self._device = choose_device(device)
-        try:
-            self.settings = ConfounderSettings(**self._stored["settings"])
-            self._vocabulary = Vocabulary(self._stored["vocabulary"])
-            self._reliance = self._stored["reliance"]
-            self._rewriter = Rewriter(torch.zeros(len(self._vocabulary), DIM))
-            weights = safetensors.torch.load((self.folder / WEIGHTS).read_bytes())
-            self._rewriter.load_state_dict(weights)
-        except (KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
-            raise InputError(f"the model in {folder} is damaged: {error!r:.200}") from None
-        self._rewriter.to(self._device).eval()
+    settings: ConfounderSettings
+
+    def load(self) -> None:
+        self._vocabulary = Vocabulary(self.extras["vocabulary"])
+        self._reliance = self.extras["reliance"]
+        self._rewriter = Rewriter(torch.zeros(len(self._vocabulary), DIM))
+        self._rewriter.load_state_dict(self.read_weights())
+        self._rewriter.to(self.device).eval()
 
     @property
     def styles(self) -> list[str]:
@@ -54,30 +40,27 @@ class ConfounderRun(Run):
     @property
     def warnings(self) -> list[str]:
         if self.log[-1]["changed"] >= _LEAST_CHANGED:
-            return []
-        return ["M has learned to copy its input; train again with a higher --lambda-style"]
+            return super().warnings
+        return [*super().warnings, _COPIES]
 
-    def explain(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+    def edit(
+        self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[Rewrite]:
-        check_strength(strength)
-        check_lines(sentences)
-        target, lines = GROUPS.index(self._style(to)), list(sentences)
-        if domain and lines:
-            say(
-                f"warning: this model treats all text alike, so the domain {domain!r} has no effect"
-            )
+        if domain:
+            warn(f"this model treats all text alike, so the domain {domain!r} has no effect")
         parts = [
             (number, words)
             for number, line in enumerate(lines)
-            for words in split_sentences(find_words(line), LONGEST)
+            for words in split_sentences(find_words(line))
         ]
         edits: list[list[Edit]] = [[] for _ in lines]
-        for row, at, key in self._changes([words for _, words in parts], target, strength):
-            number, words = parts[row]
-            edits[number].append(replacement(lines[number], words, at, key))
+        with without_tf32():
+            sentences = [words for _, words in parts]
+            for row, at, key in self._changes(sentences, GROUPS.index(style), strength):
+                number, words = parts[row]
+                edits[number].append(replacement(lines[number], words, at, key))
         return [
-            Rewrite(applied(line, found), found, _NO_EDIT * bool(line.strip() and not found))
+            Rewrite(applied(line, found), found, _NO_EDIT if line.strip() and not found else "")
             for line, found in zip(lines, map(sorted, edits), strict=True)
         ]
 
@@ -100,6 +83,10 @@ class ConfounderRun(Run):
             for group, words in sides.items()
         )
 
+    def _domain(self, name: str | None) -> str | None:
+        """Any name will do, so that one command serves every model."""
+        return name
+
     def _changes(
         self, sentences: Sequence[Sequence[Word]], target: int, strength: float
     ) -> Iterator[tuple[int, int, str]]:
@@ -107,24 +94,8 @@ class ConfounderRun(Run):
         encoded = self._vocabulary.encode([word.key for word in words] for words in sentences)
         batches, progress = encoded.batches(_BATCH), progress_lines("transferring")
         for index, rows in enumerate(batches):
-            words = torch.from_numpy(encoded.matrix(rows)).to(self._device)
+            words = torch.from_numpy(encoded.matrix(rows)).to(self.device)
             new = self._rewriter.rewrite(words, words.new_full((len(rows),), target), strength)
             for row, at in (new != words).nonzero().tolist():
                 yield rows[row], at, self._vocabulary.words[new[row, at]]
             progress(index / len(batches))
-
-
-def save_run(
-    folder: Path,
-    rewriter: Rewriter,
-    groups: Groups,
-    settings: ConfounderSettings,
-    training: dict[str, Any],
-    reliance: dict[str, Any],
-) -> None:
-    """model.json goes last: it marks the run as finished."""
-    write_tensors(folder / WEIGHTS, rewriter.state_dict(), {"run_format": str(RUN_FORMAT)})
-    description = {"format": RUN_FORMAT, "kind": KIND, "settings": asdict(settings)}
-    description |= {"domains": groups.names, "groups": [GROUPS[label] for label in groups.labels]}
-    description |= {"training": training, "reliance": reliance}
-    write_json(folder / MODEL, description | {"vocabulary": groups.vocabulary.words})

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from text_pipeline._models.matte_edit.settings import EditSettings
+from text_pipeline._core.model import DEFAULT_BACKBONE
 from theory_checks._common.options import option, validate_options
 
-KIND = "confounders"
 GROUPS = ("a", "b")  # by label
 Method = Literal["full", "style-only", "orthogonal-only", "erm", "he"]
 Penalty = Literal["irm", "vrex"]
@@ -14,10 +13,18 @@ Penalty = Literal["irm", "vrex"]
 
 @dataclass(frozen=True, kw_only=True)
 class ConfounderSettings:
+    """The settings of `train_confounders`. `confounders --help` explains each.
+
+    M is the transfer model, C_s the classifier of style, and C_o that of what is to be kept.
+
+    >>> ConfounderSettings(method="erm").lambda_style
+    5.0
+    """
+
     method: Method = option(
         "full", "what guides M: C_s and C_o; one of them; an ERM classifier; a language model each"
     )
-    backbone: str = option(EditSettings.backbone, "gives the word vectors, by name or folder")
+    backbone: str = option(DEFAULT_BACKBONE, "gives the word vectors, by name or folder")
     seed: int = option(0, "of the weights, the batches and the noise", low=0, high=2**31)
     vocabulary: int = option(4000, "words that M may replace and write", low=10, high=50_000)
 

@@ -1,30 +1,22 @@
-"""From two groups of corpora to a finished run: classifiers, warm start, then the five losses."""
+"""From two groups of corpora to a finished run."""
 
-import shutil
-from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from identify._run_folder import claim_folder
-from text_pipeline._core.backbone import Backbone
+from text_pipeline._core.distributed import SINGLE_PROCESS
+from text_pipeline._core.model import TrainingJob
 from text_pipeline._core.run import Run
-from text_pipeline._core.run_folder import CHECKPOINT, FEATURES, MODEL, OUTPUTS
+from text_pipeline._core.training import run_job
+from text_pipeline._data.columns import Columns, as_columns
 from text_pipeline._data.corpus import Paths
-from text_pipeline._data.encoded import SPECIALS, Vocabulary
-from text_pipeline._models.confounders.classifiers import Classifier, ClassifierFits
+from text_pipeline._models.confounders import MODEL
 from text_pipeline._models.confounders.corpus import Groups, read_groups
-from text_pipeline._models.confounders.losses import transfer_losses, warm_losses
-from text_pipeline._models.confounders.network import DIM, Networks
-from text_pipeline._models.confounders.run import ConfounderRun, save_run
-from text_pipeline._models.confounders.settings import KIND, ConfounderSettings
-from text_pipeline._models.confounders.training import run_stage
-from theory_checks._common.devices import choose_device, one_thread
-from theory_checks._common.log import say
-
-_WARM_START = "warm-start.safetensors"
+from text_pipeline._models.confounders.run import ConfounderRun
+from text_pipeline._models.confounders.settings import ConfounderSettings
+from text_pipeline._models.confounders.training import word_vectors as word_vectors
+from theory_checks._common.devices import choose_device
 
 
 def train_confounders(
@@ -34,11 +26,25 @@ def train_confounders(
     settings: ConfounderSettings | None = None,
     *,
     text_column: str | None = None,
+    columns: Columns | None = None,
     device: str = "auto",
 ) -> Run:
-    """Learn to move sentences between the styles `a` and `b`. The same call resumes."""
+    """Learn to move sentences between the styles "a" and "b". The same call resumes.
+
+    Args:
+        group_a: two or more files of sentences that share one style and differ in the rest.
+        group_b: the same, for the other style.
+        out: the run's folder.
+        settings: by default, `ConfounderSettings()`.
+        text_column: where a table has its sentences; short for `Columns(text=...)`.
+        columns: how to read tables. Labels in them are ignored.
+        device: "cpu", "cuda" or "auto".
+
+    Returns:
+        A run for `transfer(sentences, to="b")`.
+    """
     settings, target = settings or ConfounderSettings(), choose_device(device)
-    groups = read_groups(group_a, group_b, settings.vocabulary, text_column)
+    groups = read_groups(group_a, group_b, settings.vocabulary, as_columns(columns, text_column))
     return train_on_groups(groups, Path(out), settings, target)
 
 
@@ -50,75 +56,6 @@ def train_on_groups(
     shared_warm_start: Path | None = None,
 ) -> ConfounderRun:
     """Runs that differ only in their guides may keep the warm start in `shared_warm_start`."""
-    identity = {"command": f"text {KIND}", **asdict(settings), "data": groups.digest()}
-    if (folder / MODEL).exists():
-        claim_folder(folder, identity, OUTPUTS)
-    else:
-        # Before the folder is claimed, so that a refusal leaves it free for other settings.
-        vectors = word_vectors(groups.vocabulary, settings.backbone)
-        guides = _guides(ClassifierFits(groups, vectors.numpy(), settings), settings)
-        claim_folder(folder, identity, (*OUTPUTS, FEATURES))
-        counts = np.bincount(groups.sentences.words, minlength=len(vectors)) + 1
-        networks = Networks(vectors, torch.tensor(counts / counts.sum()).log(), settings.seed)
-        warm_start = (shared_warm_start or folder / FEATURES) / _WARM_START
-        _train(networks.to(device), guides, groups, settings, warm_start, folder)
-    (folder / CHECKPOINT).unlink(missing_ok=True)
-    shutil.rmtree(folder / FEATURES, ignore_errors=True)
-    return ConfounderRun(folder, device=device.type)
-
-
-def word_vectors(vocabulary: Vocabulary, backbone: str) -> Tensor:
-    """The backbone's vectors on their leading principal axes, at unit length."""
-    found = Backbone(backbone, torch.device("cpu")).word_vectors(vocabulary.words[len(SPECIALS) :])
-    with one_thread():
-        left, spread, _ = torch.linalg.svd(found - found.mean(dim=0), full_matrices=False)
-    vectors = torch.zeros(len(vocabulary), DIM)
-    vectors[len(SPECIALS) :, : len(spread)] = (left * spread)[:, :DIM]
-    return torch.nn.functional.normalize(vectors, dim=1)
-
-
-def _guides(fits: ClassifierFits, settings: ConfounderSettings) -> dict[str, Classifier]:
-    """By the loss that each gives."""
-    if settings.method == "he":
-        return {}
-    say("fitting the classifiers")
-    if settings.method == "erm":
-        return {"style": fits.pooled()}
-    style = fits.style()
-    guides = {} if settings.method == "orthogonal-only" else {"style": style}
-    return guides | (
-        {} if settings.method == "style-only" else {"orthogonal": fits.orthogonal(style)}
-    )
-
-
-def _train(
-    networks: Networks,
-    guides: dict[str, Classifier],
-    groups: Groups,
-    settings: ConfounderSettings,
-    warm_start: Path,
-    folder: Path,
-) -> None:
-    def warm(words: Tensor, y: Tensor, _: float) -> dict[str, Tensor]:
-        return warm_losses(networks, words, y)
-
-    def transfer(words: Tensor, y: Tensor, done: float) -> dict[str, Tensor]:
-        return transfer_losses(networks, guides, words, y, done, settings)
-
-    begun = run_stage(
-        "warm start", networks, warm, groups, settings.warm_steps, settings, warm_start
-    )
-    for frozen in (networks.language, networks.rewriter.embedding):
-        frozen.requires_grad_(False)
-    state = run_stage(
-        "training M",
-        networks.rewriter,
-        transfer,
-        groups,
-        settings.steps,
-        settings,
-        folder / CHECKPOINT,
-    )
-    training = asdict(state) | {"warm_start": asdict(begun), "threads": torch.get_num_threads()}
-    reliance = {name: classifier.reliance(groups) for name, classifier in guides.items()}
-    save_run(folder, networks.rewriter, groups, settings, training, reliance)
+    names = groups.names
+    job = TrainingJob(groups, names, settings, folder, device, SINGLE_PROCESS, shared_warm_start)
+    return cast(ConfounderRun, run_job(MODEL, job, domains=()))

@@ -1,73 +1,123 @@
-"""The loop of both stages. A step's randomness depends on its number alone, so it resumes."""
+"""The stages of training with confounders: classifiers, warm start, then the five losses."""
 
-import math
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from text_pipeline._core.checkpoint import Checkpoints, TrainingState
+from text_pipeline._core import schedules
+from text_pipeline._core.backbone import Backbone
+from text_pipeline._core.checkpoint import TrainingState
+from text_pipeline._core.model import Trained, TrainingJob
+from text_pipeline._core.run_folder import FEATURES
+from text_pipeline._core.trainer import Losses, step_batches, train_steps
+from text_pipeline._data.encoded import SPECIALS, Vocabulary
+from text_pipeline._models.confounders.classifiers import Classifier, ClassifierFits
 from text_pipeline._models.confounders.corpus import Groups
-from text_pipeline._models.confounders.settings import ConfounderSettings
-from theory_checks._common.errors import require
-from theory_checks._common.log import progress_lines, say
-from theory_checks._types import Ints
+from text_pipeline._models.confounders.losses import transfer_losses, warm_losses
+from text_pipeline._models.confounders.network import DIM, Networks
+from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
+from theory_checks._common.devices import one_thread
+from theory_checks._common.log import say
 
 # From a batch's words and groups, and the share of the stage that is done.
-Losses = Callable[[Tensor, Tensor, float], dict[str, Tensor]]
-_LOGS = 5
+StageLosses = Callable[[Tensor, Tensor, float], dict[str, Tensor]]
+
+_WARM_START = "warm-start.safetensors"
+_MAX_GRADIENT_NORM = 10.0
+_SCHEDULE = schedules.linear_decay(warm_up=0.03)
 
 
-def run_stage(
-    name: str,
+def train_stages(job: TrainingJob) -> Trained:
+    groups: Groups = job.corpus
+    settings: ConfounderSettings = job.settings
+    say(f"taking word vectors from {settings.backbone}")
+    vectors = word_vectors(groups.vocabulary, settings.backbone)
+    guides = _guides(ClassifierFits(groups, vectors.numpy(), settings), settings)
+    counts = np.bincount(groups.sentences.words, minlength=len(vectors)) + 1
+    networks = Networks(vectors, torch.tensor(counts / counts.sum()).log(), settings.seed)
+    networks.to(job.device)
+
+    def warm(words: Tensor, y: Tensor, done: float) -> dict[str, Tensor]:
+        return warm_losses(networks, words, y)
+
+    def transfer(words: Tensor, y: Tensor, done: float) -> dict[str, Tensor]:
+        return transfer_losses(networks, guides, words, y, done, settings)
+
+    warm_start = (job.shared or job.folder / FEATURES) / _WARM_START
+    warmed = _train_stage(job, "warm start", networks, warm, settings.warm_steps, warm_start)
+    networks.language.requires_grad_(False)
+    networks.rewriter.embedding.requires_grad_(False)
+    rewriter = networks.rewriter
+    state = _train_stage(job, "training M", rewriter, transfer, settings.steps, job.checkpoint)
+    extras = {
+        "groups": [GROUPS[label] for label in groups.labels],
+        "warm_start": warmed.summary(),
+        "reliance": {name: classifier.reliance(groups) for name, classifier in guides.items()},
+        "vocabulary": groups.vocabulary.words,
+    }
+    return Trained(rewriter.state_dict(), extras, state)
+
+
+def word_vectors(vocabulary: Vocabulary, backbone: str) -> Tensor:
+    """The backbone's vectors on their leading principal axes, at unit length."""
+    found = Backbone(backbone, torch.device("cpu")).word_vectors(vocabulary.words[len(SPECIALS) :])
+    with one_thread():
+        left, spread, _ = torch.linalg.svd(found - found.mean(dim=0), full_matrices=False)
+    vectors = torch.zeros(len(vocabulary), DIM)
+    vectors[len(SPECIALS) :, : len(spread)] = (left * spread)[:, :DIM]
+    return torch.nn.functional.normalize(vectors, dim=1)
+
+
+def _guides(fits: ClassifierFits, settings: ConfounderSettings) -> dict[str, Classifier]:
+    """By the loss that each gives."""
+    if settings.method == "he":
+        return {}
+    say("fitting the classifiers")
+    if settings.method == "erm":
+        return {"style": fits.pooled()}
+    style = fits.style()
+    if settings.method == "style-only":
+        return {"style": style}
+    if settings.method == "orthogonal-only":
+        return {"orthogonal": fits.orthogonal(style)}
+    return {"style": style, "orthogonal": fits.orthogonal(style)}
+
+
+def _train_stage(
+    job: TrainingJob,
+    label: str,
     network: nn.Module,
-    losses: Losses,
-    groups: Groups,
+    losses: StageLosses,
     steps: int,
-    settings: ConfounderSettings,
     checkpoint: Path,
 ) -> TrainingState:
-    """Train what is not frozen. The log has the training losses, averaged since its last entry."""
+    """Train what is not frozen."""
+    settings, sentences, y = job.settings, job.corpus.sentences, job.corpus.y
+    rows_of = step_batches(
+        lambda epoch: sentences.batches(
+            settings.batch_size, np.random.default_rng([settings.seed, steps, epoch])
+        )
+    )
+
+    def loss(step: int) -> Losses:
+        rows = rows_of(step)
+        words = torch.from_numpy(sentences.matrix(rows)).to(job.device)
+        terms = losses(words, torch.from_numpy(y[rows]).to(job.device), step / steps)
+        # The few sentences of a rare length must not count as much as a full batch.
+        return Losses(terms["total"] * len(rows) / settings.batch_size, terms)
+
     trained = [weight for weight in network.parameters() if weight.requires_grad]
-    device, y = trained[0].device, groups.y
-    optimiser = torch.optim.Adam(trained, fused=True)
-
-    @lru_cache(maxsize=1)
-    def batches(epoch: int) -> list[Ints]:
-        rng = np.random.default_rng([settings.seed, steps, epoch])
-        return groups.sentences.batches(settings.batch_size, rng)
-
-    checkpoints = Checkpoints(checkpoint, network, [optimiser])
-    state, per_epoch = checkpoints.state, len(batches(0))
-    progress, recent = progress_lines(name), list[dict[str, float]]()
-    with torch.random.fork_rng(devices=[device] * (device.type == "cuda")):
-        while state.step < steps:
-            torch.manual_seed(np.random.default_rng([settings.seed, state.step]).integers(2**63))
-            rows, done = (
-                batches(state.step // per_epoch)[state.step % per_epoch],
-                state.step / steps,
-            )
-            batch = (
-                torch.from_numpy(a).to(device) for a in (groups.sentences.matrix(rows), y[rows])
-            )
-            terms = losses(next(batch), next(batch), done)
-            (terms["total"] * len(rows) / settings.batch_size).backward()
-            norm = nn.utils.clip_grad_norm_(trained, 10.0, foreach=True)
-            require(math.isfinite(norm), "training diverged; try a lower learning rate")
-            factor = min((state.step + 1) / (0.03 * steps), 1) * (1 - done)
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * factor
-            optimiser.step()
-            optimiser.zero_grad()
-            state.step += 1
-            progress(state.step / steps)
-            recent.append({key: value.item() for key, value in terms.items()})
-            if state.step == steps or state.step % -(-steps // _LOGS) == 0:
-                means = {key: sum(one[key] for one in recent) / len(recent) for key in terms}
-                state.log.append({"step": state.step, **means})
-                say(f"step {state.step:,}: " + ", ".join(f"{k} {v:.2f}" for k, v in means.items()))
-                recent.clear()
-            checkpoints.keep(now=state.step == steps)
-    return state
+    return train_steps(
+        network,
+        [torch.optim.Adam(trained, settings.learning_rate, fused=True)],
+        loss,
+        steps=steps,
+        label=label,
+        schedule=_SCHEDULE,
+        checkpoint=checkpoint,
+        seed=settings.seed,
+        max_gradient_norm=_MAX_GRADIENT_NORM,
+    )

@@ -1,1 +1,47 @@
-"""The LSTM encoder and decoder that make `identify.matte` a text model, and their runs."""
+"""The paper's LSTM encoder and decoder, which make `identify.matte` a text model."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from text_pipeline._core.model import Identity, ModelSpec, Trained, TrainingJob
+from text_pipeline._data.corpus import Domain
+from text_pipeline._models.lstm.settings import TextSettings
+from theory_checks._common.options import to_stored
+
+if TYPE_CHECKING:
+    from text_pipeline._core.run import Run
+    from text_pipeline._models.lstm.corpus import TrainingCorpus
+
+
+class Lstm(ModelSpec):
+    """Its methods import the rest, so that --help need not wait for PyTorch."""
+
+    Settings = TextSettings
+    revision = 1
+    is_distributed = True
+
+    def read_corpus(self, domains: Sequence[Domain], settings: TextSettings) -> "TrainingCorpus":
+        from text_pipeline._models.lstm.corpus import read_corpus
+
+        return read_corpus(domains, settings)
+
+    def identify(self, job: TrainingJob) -> Identity:
+        from text_pipeline._models.lstm.corpus import corpus_digest
+        from text_pipeline._models.lstm.precision import check_precision
+
+        check_precision(job.settings, job.device)
+        data = corpus_digest(job.corpus)
+        return Identity({"command": "text train", **to_stored(job.settings), "data": data}, {})
+
+    def train(self, job: TrainingJob) -> Trained:
+        from text_pipeline._models.lstm.training import train_network
+
+        return train_network(job)
+
+    def run_class(self) -> type["Run"]:
+        from text_pipeline._models.lstm.run import LstmRun
+
+        return LstmRun
+
+
+MODEL = Lstm()

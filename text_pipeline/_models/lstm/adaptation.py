@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,17 +10,12 @@ from torch import Tensor
 from identify.matte._prior import FlowPrior
 from identify.matte._stack import Stack
 from identify.matte._training import train
+from text_pipeline._core.run import Adaptation
 
 _STEPS, _BATCH = 300, 128
+_LEARNING_RATE = 0.05
 _HELD_OUT_SHARE = 0.2
-
-
-class Adaptation(NamedTuple):
-    """−log p(z|u) in nats, on sentences left out of the fit: lower is better."""
-
-    nearest_domain: str
-    before: float  # with the nearest domain's embedding
-    after: float
+_DRAWS = 2000  # from the posteriors, to estimate a likelihood
 
 
 def fit_embedding(
@@ -42,7 +36,7 @@ def fit_embedding(
 
     def with_fixed_noise(rows: np.ndarray, domain: int = 0) -> float:
         stack.restart([0])
-        return loss(np.resize(rows, 2000), domain).item()
+        return loss(np.resize(rows, _DRAWS), domain).item()
 
     nearest = min(range(len(domains)), key=lambda domain: with_fixed_noise(used, domain))
     before = with_fixed_noise(held, nearest)
@@ -51,7 +45,7 @@ def fit_embedding(
         [trial.embeddings],
         lambda _: loss(used[stack.integers(len(used), _BATCH)[0].numpy()]),
         steps=_STEPS,
-        learning_rate=0.05,
+        learning_rate=_LEARNING_RATE,
     )
     trial.requires_grad_(False)
     return trial.embeddings[0, 0], Adaptation(domains[nearest], before, with_fixed_noise(held))

@@ -10,7 +10,7 @@ from text_pipeline._data.corpus import Domain, pick
 from text_pipeline._data.encoded import Encoded, Vocabulary, build_vocabulary
 from text_pipeline._data.tokens import tokenise
 from text_pipeline._models.lstm.settings import TextSettings
-from theory_checks._common.log import say
+from theory_checks._common.log import say, warn
 from theory_checks._types import Ints
 
 _VALIDATION_SENTENCES = 500  # of each domain
@@ -67,4 +67,4 @@ def clipped(texts: Sequence[str], max_length: int, whose: str) -> Iterator[list[
         cut += len(tokens) > max_length
         yield tokens[:max_length]
     if cut:
-        say(f"warning: {cut:,} of {whose} sentences are cut to max-length, {max_length} tokens")
+        warn(f"{cut:,} of {whose} sentences are cut to max-length, {max_length} tokens")

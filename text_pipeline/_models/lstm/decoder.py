@@ -23,7 +23,9 @@ class TextDecoder(nn.Module):
         cutoffs = [cutoff for cutoff in _ADAPTIVE_CUTOFFS if cutoff < words]
         self.output: nn.Linear | nn.AdaptiveLogSoftmaxWithLoss
         if settings.softmax == "adaptive" and cutoffs:
-            self.output = nn.AdaptiveLogSoftmaxWithLoss(hidden, words, cutoffs, 2.0, head_bias=True)
+            self.output = nn.AdaptiveLogSoftmaxWithLoss(
+                hidden, words, cutoffs, div_value=2.0, head_bias=True
+            )
         else:
             self.output = nn.Linear(hidden, words)
 
@@ -40,9 +42,8 @@ class TextDecoder(nn.Module):
     def jacobian(self, z: Tensor, batch: Batch, columns: slice) -> Tensor:
         """Of the last layer's state at every position, which is all that the words depend on."""
         inputs = self._inputs(z[0], batch.inputs[: z.shape[1]])
-        return lstm_tangents(self.lstm, inputs, slice(*columns.indices(z.shape[2]))).flatten(2)[
-            None
-        ]
+        latent_columns = slice(*columns.indices(z.shape[2]))
+        return lstm_tangents(self.lstm, inputs, latent_columns).flatten(2)[None]
 
     def step(self, z: Tensor, words: Tensor, state: State | None) -> tuple[Tensor, State]:
         """log p(next word), [n, vocabulary], after one more word of each sentence."""

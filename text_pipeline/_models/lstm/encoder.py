@@ -21,10 +21,10 @@ class TextEncoder(nn.Module):
             settings.embedding_dim, half, settings.layers, batch_first=True, bidirectional=True
         )
         self.style: BagOfWordsStyle | None = None
-        if settings.model != "beta-vae":
-            self.style = (SimplexStyle if settings.has_simplex else BagOfWordsStyle)(
-                settings, words
-            )
+        if settings.has_simplex:
+            self.style = SimplexStyle(settings, words)
+        elif settings.model == "joint-train":
+            self.style = BagOfWordsStyle(settings, words)
         dim = settings.content_dim + (settings.style_dim if self.style is None else 0)
         self.head = nn.Sequential(nn.LayerNorm(2 * half), nn.Linear(2 * half, 2 * dim))
 

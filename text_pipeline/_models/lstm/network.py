@@ -7,7 +7,7 @@ from torch import Tensor
 
 from identify.matte._model import Matte
 from identify.matte._stack import Stack
-from text_pipeline._core.distributed import ALONE, Team
+from text_pipeline._core.distributed import SINGLE_PROCESS, ProcessGroup
 from text_pipeline._data.encoded import Encoded
 from text_pipeline._models.lstm.batch import Batch
 from text_pipeline._models.lstm.decoder import TextDecoder
@@ -16,6 +16,8 @@ from text_pipeline._models.lstm.settings import TextSettings, matte_settings
 from text_pipeline._models.lstm.word_vectors import word_vectors
 
 _CAPACITY_WEIGHT = 4.0
+_CAPACITY_RISES_OVER = 0.5  # of the steps
+_NOISE_SCALE, _VECTOR_SCALE = 0.25, 0.5  # of each in an embedding, at the start
 
 
 class TextMatte(Matte):
@@ -36,25 +38,27 @@ class TextMatte(Matte):
     def device(self) -> torch.device:
         return self.decoder.embedding.weight.device
 
-    def restart_noise(self, seed: int) -> None:
-        self._stack.restart([seed])
-
     @torch.no_grad()
     def learn_word_vectors(self, corpus: Encoded) -> None:
         words, dim = self.decoder.embedding.weight.shape
         vectors, weighted = word_vectors(corpus, words, dim)
         for embedding in (self.encoder.embedding, self.decoder.embedding):
             # Some noise remains, since words in like contexts must still be told apart.
-            embedding.weight.mul_(0.25).add_(0.5 * math.sqrt(dim) * vectors)
+            embedding.weight.mul_(_NOISE_SCALE).add_(_VECTOR_SCALE * math.sqrt(dim) * vectors)
         if self.encoder.style is not None:
             self.encoder.style.vectors.copy_(weighted)
 
     def training_loss(
-        self, batch: Batch, u: Tensor, step: int, steps: int, team: Team = ALONE
+        self,
+        batch: Batch,
+        u: Tensor,
+        step: int,
+        steps: int,
+        processes: ProcessGroup = SINGLE_PROCESS,
     ) -> Tensor:
-        """Eq. 7, plus what the model's backbone adds to it. A team's losses add up to it."""
+        """This process's share of Eq. 7 and of the terms that β-VAE or CP-VAE adds."""
         settings, done, count = self.text_settings, step / steps, u.shape[1]
-        rows = team.rows(count, settings.jacobian_samples)
+        rows = processes.rows(count, settings.jacobian_samples)
         share = (rows.stop - rows.start) / count
         if not share:  # a row of no weight keeps this process in step with the others
             rows = slice(0, 1)
@@ -62,17 +66,20 @@ class TextMatte(Matte):
         self._stack.normal(rows.start, self.settings.latent_dim)
         interval = settings.penalty_interval
         warm = min(1, done / settings.kl_warm_up) if settings.kl_warm_up else 1
+        # The leader has the penalised sentences, so its penalties stand for the whole batch's.
+        penalised = step % interval == 0 and processes.is_leader
         terms = self.losses(
             Batch(*(part[rows] for part in batch)),
             u[:, rows],
             done,
             kl_scale=warm,
-            jacobian_scale=0 if step % interval or team.rank else interval / share,
+            jacobian_scale=interval / share if penalised else 0,
         )
         if settings.model == "beta-vae":
-            excess = terms["kl_content"] + terms["kl_style"] - settings.capacity * min(1, 2 * done)
+            capacity = settings.capacity * min(1, done / _CAPACITY_RISES_OVER)
+            excess = terms["kl_content"] + terms["kl_style"] - capacity
             # One-sided: a KL target is most easily met by a narrow posterior that says nothing.
-            excess = excess * (team.sum(share * excess) > 0)
+            excess = torch.where(processes.sum(share * excess) > 0, excess, 0)
             return share * (terms["reconstruction"] + warm * _CAPACITY_WEIGHT * excess)[0]
         if isinstance(self.encoder.style, SimplexStyle):
             return share * (terms["total"][0] + self.encoder.style.loss(batch.words))

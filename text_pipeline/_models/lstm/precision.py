@@ -1,8 +1,7 @@
 """Where bfloat16 is allowed: the LSTMs and the word scores, in training. Never the flows."""
 
-import contextlib
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -10,12 +9,20 @@ from text_pipeline._models.lstm.settings import TextSettings
 from theory_checks._common.errors import InputError
 
 
-def lstm_precision(
-    settings: TextSettings, device: torch.device, training: bool
-) -> AbstractContextManager[Any]:
-    if training and settings.precision == "bfloat16":
-        return torch.autocast(device.type, torch.bfloat16)
-    return contextlib.nullcontext()
+@contextmanager
+def lstm_precision(settings: TextSettings, device: torch.device, training: bool) -> Iterator[None]:
+    if not training or settings.precision == "float32":
+        yield
+        return
+    # Autocast runs cuDNN's LSTM in float16 whichever type is asked for (AutocastRNN.cpp), and
+    # float16's gradients underflow without a loss scaler. PyTorch's own LSTM obeys the type.
+    uses_cudnn = torch.backends.cudnn.enabled
+    torch.backends.cudnn.enabled = False
+    try:
+        with torch.autocast(device.type, torch.bfloat16):
+            yield
+    finally:
+        torch.backends.cudnn.enabled = uses_cudnn
 
 
 @torch.no_grad()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence, Sized
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +10,29 @@ from torch import Tensor
 
 from identify.matte._prior import FlowPrior
 from text_pipeline._core import run_folder
-from text_pipeline._core.run import Run, check_lines, filled
+from text_pipeline._core.precision import without_tf32
+from text_pipeline._core.requests import non_empty
+from text_pipeline._core.run import Adaptation, Run
 from text_pipeline._data.corpus import choose, domain_key
-from text_pipeline._data.encoded import UNKNOWN, Encoded
+from text_pipeline._data.encoded import UNKNOWN, Encoded, Vocabulary
 from text_pipeline._data.tokens import tokenise
-from text_pipeline._models.lstm.adaptation import Adaptation, fit_embedding
+from text_pipeline._models.lstm.adaptation import fit_embedding
 from text_pipeline._models.lstm.batch import make_batch
 from text_pipeline._models.lstm.beam import beam_search
 from text_pipeline._models.lstm.corpus import clipped
-from text_pipeline._models.lstm.settings import check_strength
+from text_pipeline._models.lstm.network import TextMatte
+from text_pipeline._models.lstm.settings import TextSettings
 from text_pipeline._models.lstm.validation import collapse_warnings
-from theory_checks._common.devices import choose_device
 from theory_checks._common.errors import InputError, require
-from theory_checks._common.log import progress_lines, say
+from theory_checks._common.log import progress_lines, warn
 
 _BATCH = 64
 _MIN_ADAPTATION_SENTENCES = 20
+_LONGEST_OUTPUT = 2  # times max_length
+_LOSES_CONTENT = (
+    "posterior collapse: given one style, different sentences come out alike; try more steps or "
+    "a lower beta-content"
+)
 
 
 class TextLatents(NamedTuple):
@@ -39,72 +45,61 @@ class TextLatents(NamedTuple):
 
 
 class LstmRun(Run):
-    def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
-        super().__init__(folder)
-        network, self._vocabulary = run_folder.load_model(self.folder, self._stored)
-        self._network = network.to(choose_device(device)).requires_grad_(False)
-        self.settings = network.text_settings
-        for name, embedding in run_folder.read_entries(self.folder, "domain", "embedding").items():
-            self._add_domain(name, torch.tensor(embedding))
+    settings: TextSettings
+
+    def load(self) -> None:
+        self._vocabulary = Vocabulary(self.extras["vocabulary"])
+        self.network = TextMatte(self.settings, len(self._vocabulary), len(self.domains))
+        self.network.load_state_dict(self.read_weights())
+        self.network.to(self.device).eval().requires_grad_(False)
+        for name, entry in run_folder.read_entries(self.folder, "domain", "embedding").items():
+            self._add_domain(name, torch.tensor(entry["embedding"]))
 
     @property
     def warnings(self) -> list[str]:
-        """Signs of posterior collapse at the end of training."""
-        return collapse_warnings(self.log[-1])
+        signs = collapse_warnings(self.log[-1])
+        if self.extras.get("loses_content"):
+            signs.append(_LOSES_CONTENT)
+        return [*super().warnings, *signs]
 
-    def transfer(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+    def rewrite(
+        self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[str]:
-        """One lower-case, tokenised output for each sentence; an empty one stays empty.
+        """Outputs are lower-case and tokenised, and an empty line stays empty.
 
         s̃ is set to `strength` times the mean s̃ of the style's exemplars. The paper uses 1.
         """
-        check_strength(strength)
-        domain, style = self._domain(domain), self._style(to)
-        pieces = _pieces(sentences, self.settings.max_length)
+        domain = self._domain(domain)
+        pieces = _pieces(lines, self.settings.max_length)
         encoded = self._vocabulary.encode(piece for line in pieces for piece in line)
         if unknown := int((encoded.words == UNKNOWN).sum()):
-            say(f"warning: {unknown:,} input token(s) are outside the vocabulary and will change")
+            warn(f"{unknown:,} input token(s) are outside the vocabulary and will change")
         if not len(encoded):
             return [""] * len(pieces)
         target = strength * exemplar_latents(self, style, domain).s_exogenous.mean(1, keepdim=True)
         c, _, _, u = self._latents(encoded, domain)
-        z = self._network.intervene(c, u, target)
+        z = self.network.intervene(c, u, target)
         outputs = iter(decode(self, z, [piece for line in pieces for piece in line]))
         return [" ".join(next(outputs) for _ in line) for line in pieces]
 
-    def add_style(
-        self,
-        name: str,
-        exemplars: Sequence[str],
-        *,
-        domain: str | None = None,
-        opposite: Sequence[str] = (),
-    ) -> None:
-        require(not opposite, f"{self.settings.model} takes a style from its own exemplars alone")
-        path = run_folder.new_entry(self.folder, "style", name)
-        by_domain = {self._domain(domain): filled(exemplars)}
-        run_folder.write_entry(path, exemplars=by_domain)
-        self._styles[path.stem] = by_domain
-
     def adapt(self, domain: str, sentences: Sequence[str]) -> Adaptation:
-        name, sentences = domain_key(domain), filled(sentences)
+        name, sentences = domain_key(domain), non_empty(sentences)
         require(name not in self.domains, f"the run already has the domain {name!r}")
-        path = run_folder.new_entry(self.folder, "domain", name)
         require(
             len(sentences) >= _MIN_ADAPTATION_SENTENCES,
             f"adapting needs {_MIN_ADAPTATION_SENTENCES} sentences, not {len(sentences)}",
         )
-        prior, encoded = self._flow_prior(), self._encode(sentences, "the new domain's")
-        embedding, result = fit_embedding(prior, *self._posterior(encoded), self.domains)
-        run_folder.write_entry(path, embedding=embedding.tolist(), **result._asdict())
+        with run_folder.new_entry(self.folder, "domain", name) as path:
+            prior, encoded = self._flow_prior(), self._encode(sentences, "the new domain's")
+            embedding, result = fit_embedding(prior, *self._posterior(encoded), self.domains)
+            run_folder.write_entry(path, embedding=embedding.tolist(), **result._asdict())
         self._add_domain(name, embedding)
         return result
 
     def _flow_prior(self) -> FlowPrior:
-        if not isinstance(self._network.prior, FlowPrior):
+        if not isinstance(self.network.prior, FlowPrior):
             raise InputError(f"{self.settings.model} has no domain embeddings to adapt")
-        return self._network.prior
+        return self.network.prior
 
     def _add_domain(self, name: str, embedding: Tensor) -> None:
         known = self._flow_prior().embeddings
@@ -121,10 +116,11 @@ class LstmRun(Run):
     def _encode(self, sentences: Sequence[str], whose: str) -> Encoded:
         return self._vocabulary.encode(clipped(sentences, self.settings.max_length, whose))
 
+    @without_tf32()
     def _posterior(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
         """Mean and log standard deviation, [1, sentences, d_z], in the sentences' order."""
-        batches, device = encoded.batches(_BATCH), self._network.device
-        parts = [self._network.encoder(make_batch(encoded.matrix(b), device)) for b in batches]
+        batches, device = encoded.batches(_BATCH), self.network.device
+        parts = [self.network.encoder(make_batch(encoded.matrix(b), device)) for b in batches]
         order = np.concatenate(batches).argsort()
         mean, log_std = (torch.cat(part, dim=1)[:, order] for part in zip(*parts, strict=True))
         return mean, log_std
@@ -132,7 +128,7 @@ class LstmRun(Run):
     def _latents(self, encoded: Encoded, domain: str) -> TextLatents:
         c, s = self._posterior(encoded)[0].tensor_split([self.settings.content_dim], dim=2)
         u = torch.full(c.shape[:2], self.domains.index(domain), device=c.device)
-        return TextLatents(c, s, self._network.exogenous_style(c, s, u), u)
+        return TextLatents(c, s, self.network.exogenous_style(c, s, u), u)
 
 
 def latents(run: LstmRun, sentences: Sequence[str], domain: str) -> TextLatents:
@@ -141,7 +137,7 @@ def latents(run: LstmRun, sentences: Sequence[str], domain: str) -> TextLatents:
 
 def exemplar_latents(run: LstmRun, style: str, domain: str) -> TextLatents:
     """Of the style's exemplars in this domain; without any, of those in all other domains."""
-    by_domain = run._styles[run._style(style)]
+    by_domain = run.exemplars[run._style(style)]
     parts = [
         run._latents(run._encode(by_domain[name], "the exemplar"), run._domain(name))
         for name in ([domain] if domain in by_domain else by_domain)
@@ -149,6 +145,7 @@ def exemplar_latents(run: LstmRun, style: str, domain: str) -> TextLatents:
     return TextLatents(*(torch.cat(block, dim=1) for block in zip(*parts, strict=True)))
 
 
+@without_tf32()
 def decode(run: LstmRun, z: Tensor, sources: Sequence[Sized]) -> list[str]:
     """The sentence for each row of z. The sources' lengths only group the work."""
     outputs, order = [""] * len(sources), np.argsort(list(map(len, sources)), kind="stable")
@@ -156,7 +153,7 @@ def decode(run: LstmRun, z: Tensor, sources: Sequence[Sized]) -> list[str]:
     for start in range(0, len(order), _BATCH):
         rows = order[start : start + _BATCH]
         found = beam_search(
-            run._network.decoder, z[0, rows], settings.beam, 2 * settings.max_length
+            run.network.decoder, z[0, rows], settings.beam, _LONGEST_OUTPUT * settings.max_length
         )
         for row, words in zip(rows, found, strict=True):
             outputs[row] = run._vocabulary.decode(words)
@@ -166,12 +163,11 @@ def decode(run: LstmRun, z: Tensor, sources: Sequence[Sized]) -> list[str]:
 
 def _pieces(lines: Sequence[str], max_length: int) -> list[list[list[str]]]:
     """Each line's tokens, in as few equal pieces as the model can take."""
-    check_lines(lines)
     pieces = []
     for line in lines:
         tokens = tokenise(line)
         size, count = len(tokens), math.ceil(len(tokens) / max_length)
         pieces.append([tokens[size * i // count : size * (i + 1) // count] for i in range(count)])
     if long := sum(len(line) > 1 for line in pieces):
-        say(f"warning: {long:,} line(s) pass {max_length} tokens and are transferred in pieces")
+        warn(f"{long:,} line(s) pass {max_length} tokens and are transferred in pieces")
     return pieces

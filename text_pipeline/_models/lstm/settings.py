@@ -8,7 +8,6 @@ from theory_checks._common.errors import require
 from theory_checks._common.options import option, validate_options
 
 ModelName = Literal["matte", "beta-vae", "joint-train", "cpvae", "indep", "causal-dep"]
-MAX_STRENGTH = 20
 
 # The defaults below are the `paper` preset. docs/text-models.md says which the paper states.
 _SMALL = {
@@ -57,7 +56,13 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class TextSettings:
-    """Start from `TextSettings.preset(name, **changes)`."""
+    """The settings of the paper's LSTM models. `train --model matte --help` explains each.
+
+    The defaults are the `paper` preset, which needs a GPU, so start from `preset`.
+
+    >>> TextSettings.preset("cpu", model="cpvae").hidden_dim
+    256
+    """
 
     model: ModelName = option("matte", "the model")
     seed: int = option(0, "of the weights, the batches and the noise", low=0, high=2**31)
@@ -106,16 +111,13 @@ class TextSettings:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "TextSettings":
+        """The preset "tiny", "cpu" or "paper", with any fields changed."""
         require(name in PRESETS, f"preset must be one of {', '.join(PRESETS)}, not {name!r}")
         return cls(**PRESETS[name] | changes)
 
     @property
     def has_simplex(self) -> bool:
         return self.model not in ("beta-vae", "joint-train")
-
-
-def check_strength(strength: float) -> None:
-    require(0 <= strength <= MAX_STRENGTH, f"strength must be from 0 to {MAX_STRENGTH}")
 
 
 def matte_settings(settings: TextSettings, domains: int) -> MatteSettings:
@@ -130,9 +132,9 @@ def matte_settings(settings: TextSettings, domains: int) -> MatteSettings:
         prior=priors.get(settings.model, "standard"),
         beta_content=settings.beta_content,
         beta_style=settings.beta_style,
-        lambda_sparsity=penalised * settings.lambda_sparsity,
-        lambda_partial=penalised * settings.lambda_partial,
-        lambda_mask=penalised * settings.lambda_mask,
+        lambda_sparsity=settings.lambda_sparsity if penalised else 0.0,
+        lambda_partial=settings.lambda_partial if penalised else 0.0,
+        lambda_mask=settings.lambda_mask if penalised else 0.0,
         partial_share=settings.partial_share,
         jacobian_samples=settings.jacobian_samples,
     )

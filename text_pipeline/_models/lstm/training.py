@@ -1,76 +1,76 @@
-"""The training loop. A step's randomness depends on its number alone, so resuming is exact."""
+"""Training an LSTM model. A step's randomness depends on its number alone."""
 
-import math
-from functools import lru_cache
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import torch
 
-from text_pipeline._core.checkpoint import Checkpoints, TrainingState
-from text_pipeline._core.distributed import Team
+from text_pipeline._core import schedules
+from text_pipeline._core.checkpoint import LogEntry
+from text_pipeline._core.model import Trained, TrainingJob
+from text_pipeline._core.trainer import Losses, step_batches, train_steps
 from text_pipeline._models.lstm.batch import make_batch
 from text_pipeline._models.lstm.corpus import TrainingCorpus
 from text_pipeline._models.lstm.network import TextMatte
 from text_pipeline._models.lstm.settings import TextSettings
-from text_pipeline._models.lstm.validation import collapse_warnings, describe, validate
-from theory_checks._common.errors import require
-from theory_checks._common.log import progress_lines, say
-from theory_checks._types import Ints
+from text_pipeline._models.lstm.validation import loses_content, report_validation, validate
+from theory_checks._common.log import say
 
 _SGD_RATE = 0.1
 _MAX_GRADIENT_NORM = 5.0
-_WARM_UP = 0.02
+_SCHEDULES = {"constant": schedules.constant, "cosine": schedules.cosine(warm_up=0.02)}
 
 
-def train_network(
-    corpus: TrainingCorpus,
-    settings: TextSettings,
-    device: torch.device,
-    checkpoint: Path,
-    team: Team,
-) -> tuple[TextMatte, TrainingState]:
+def train_network(job: TrainingJob) -> Trained:
+    corpus: TrainingCorpus = job.corpus
+    settings: TextSettings = job.settings
     sentences = corpus.train.sentences
+    rows_of = step_batches(
+        lambda epoch: sentences.batches(
+            settings.batch_size, np.random.default_rng([settings.seed, epoch])
+        )
+    )
+    per_epoch = len(sentences.batches(settings.batch_size))
+    steps = settings.epochs * per_epoch
+    if settings.steps:
+        steps = min(steps, settings.steps)
 
-    @lru_cache(maxsize=1)
-    def batches(epoch: int) -> list[Ints]:
-        return sentences.batches(settings.batch_size, np.random.default_rng([settings.seed, epoch]))
-
-    per_epoch = len(batches(0))
-    steps = min(settings.epochs * per_epoch, settings.steps or settings.epochs * per_epoch)
     network = TextMatte(settings, len(corpus.vocabulary), len(corpus.domains))
-    if not checkpoint.exists():
+    if not job.checkpoint.exists():
+        say(f"learning word vectors, before {steps / per_epoch:.2g} epochs")
         network.learn_word_vectors(sentences)
-    optimisers = make_optimisers(network.to(device), settings)
-    checkpoints = Checkpoints(checkpoint, network, optimisers)
-    state = checkpoints.state
-    team.copy_leader(network)
-    start = f"resuming at step {state.step:,} of" if state.step else "training"
-    say(f"{start} {steps:,} steps ({steps / per_epoch:.2g} epochs) on {device.type}")
-    progress = progress_lines(f"training {settings.model}")
-    while state.step < steps and not _has_stalled(state, settings):
-        epoch, index = divmod(state.step, per_epoch)
-        rows, rng = batches(epoch)[index], np.random.default_rng([settings.seed, epoch, index + 1])
-        network.restart_noise(int(rng.integers(2**63)))
-        batch = make_batch(sentences.matrix(rows), device, settings.span, rng)
-        u = torch.from_numpy(corpus.train.u[rows])[None].to(device)
-        loss = network.training_loss(batch, u, state.step, steps, team)
+    network.to(job.device)
+
+    def loss(step: int) -> Losses:
+        epoch, index = divmod(step, per_epoch)
+        rows, rng = rows_of(step), np.random.default_rng([settings.seed, epoch, index + 1])
+        network.reseed([int(rng.integers(2**63))])
+        batch = make_batch(sentences.matrix(rows), job.device, settings.span, rng)
+        u = torch.from_numpy(corpus.train.u[rows])[None].to(job.device)
+        total = network.training_loss(batch, u, step, steps, job.processes)
         # The few sentences of a rare length must not count as much as a full batch.
-        (loss * len(rows) / settings.batch_size).backward()
-        team.sum_gradients(network.parameters())
-        _update(network, optimisers, _rate_factor(settings, state.step, steps))
-        state.step += 1
-        progress(state.step / steps)
-        checked = state.step == steps or state.step % (settings.check_steps or per_epoch) == 0
-        if checked:
-            check = {"step": state.step, **team.lead(lambda: validate(network, corpus.valid))}
-            state.log.append(check)
-            say(f"step {state.step:,}, validation: {describe(check)}")
-            for warning in collapse_warnings(check):
-                say(f"warning: {warning}")
-        if not team.rank:
-            checkpoints.keep(now=checked)
-    return network, state
+        return Losses(total * len(rows) / settings.batch_size, {"total": total})
+
+    state = train_steps(
+        network,
+        make_optimisers(network, settings),
+        loss,
+        steps=steps,
+        label=f"training {settings.model}",
+        schedule=_SCHEDULES[settings.schedule],
+        checkpoint=job.checkpoint,
+        max_gradient_norm=_MAX_GRADIENT_NORM,
+        log_every=settings.check_steps or per_epoch,
+        validate=partial(validate, network, corpus.valid),
+        report=report_validation,
+        stop=partial(has_stalled, patience=settings.patience),
+        processes=job.processes,
+    )
+    extras = {
+        "loses_content": job.processes.is_leader and loses_content(network, corpus.valid),
+        "vocabulary": corpus.vocabulary.words,
+    }
+    return Trained(network.state_dict(), extras, state)
 
 
 def make_optimisers(network: TextMatte, settings: TextSettings) -> list[torch.optim.Optimizer]:
@@ -81,22 +81,9 @@ def make_optimisers(network: TextMatte, settings: TextSettings) -> list[torch.op
     return [adam, torch.optim.SGD(by_sgd, _SGD_RATE)] if by_sgd else [adam]
 
 
-def _update(network: TextMatte, optimisers: list[torch.optim.Optimizer], factor: float) -> None:
-    norm = torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
-    require(norm.isfinite(), "training diverged; try a lower learning rate in a new folder")
-    for optimiser in optimisers:
-        optimiser.param_groups[0]["lr"] = factor * optimiser.defaults["lr"]
-        optimiser.step()
-    network.zero_grad()
-
-
-def _rate_factor(settings: TextSettings, step: int, steps: int) -> float:
-    if settings.schedule == "constant":
-        return 1.0
-    return min(1, (step + 1) / (_WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
-
-
-def _has_stalled(state: TrainingState, settings: TextSettings) -> bool:
-    """The paper's early stop: validation reconstruction has not improved for a while."""
-    losses = [check["reconstruction"] for check in state.log]
-    return bool(losses) and 0 < settings.patience < len(losses) - int(np.argmin(losses))
+def has_stalled(log: list[LogEntry], patience: int) -> bool:
+    """The paper's early stop: `patience` validations have not improved on the best."""
+    if not log or not patience:
+        return False
+    best = int(np.argmin([entry["reconstruction"] for entry in log]))
+    return len(log[best + 1 :]) >= patience

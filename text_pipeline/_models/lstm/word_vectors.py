@@ -9,6 +9,7 @@ from text_pipeline._data.encoded import Encoded
 
 _CONTEXT_POWER = 0.75
 _COMMON = 1e-3  # words more frequent than this count for less in a sentence's mean
+_OVERSAMPLING, _ITERATIONS = 16, 4
 
 
 def word_vectors(corpus: Encoded, words: int, dim: int) -> tuple[Tensor, Tensor]:
@@ -23,9 +24,10 @@ def word_vectors(corpus: Encoded, words: int, dim: int) -> tuple[Tensor, Tensor]
     totals = np.bincount(rows, counts, words)
     contexts = totals**_CONTEXT_POWER
     information = np.log(counts * contexts.sum() / (totals[rows] * contexts[columns]))
-    kept = information > 0
+    positive = information > 0
     matrix = scipy.sparse.csr_array(
-        (information[kept].astype(np.float32), (rows[kept], columns[kept])), (words, words)
+        (information[positive].astype(np.float32), (rows[positive], columns[positive])),
+        (words, words),
     )
     vectors = torch.nn.functional.normalize(_leading_factors(matrix, dim), dim=1)
     shares = torch.from_numpy(np.bincount(corpus.words, minlength=words) / len(corpus.words))
@@ -36,8 +38,10 @@ def word_vectors(corpus: Encoded, words: int, dim: int) -> tuple[Tensor, Tensor]
 
 def _leading_factors(matrix: scipy.sparse.csr_array, dim: int) -> Tensor:
     """U·√S by subspace iteration, which unlike ARPACK cannot fail on a degenerate corpus."""
-    basis = np.random.default_rng(0).standard_normal((matrix.shape[0], dim + 16), dtype=np.float32)
-    for _ in range(4):
+    basis = np.random.default_rng(0).standard_normal(
+        (matrix.shape[0], dim + _OVERSAMPLING), dtype=np.float32
+    )
+    for _ in range(_ITERATIONS):
         basis = np.linalg.qr(matrix @ (matrix.T @ basis)).Q
     left, singular, _ = np.linalg.svd((matrix.T @ basis).T, full_matrices=False)
     factors = (basis @ left * np.sqrt(singular))[:, :dim]

@@ -1,20 +1,17 @@
 """All that matte-edit's training sees: each domain's sentences as words. Labels stop here."""
 
 import hashlib
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from text_pipeline._data.corpus import Domain, pick
-from text_pipeline._data.spans import find_words, split_sentences
+from text_pipeline._data.spans import MAX_SENTENCES, sentences_of
 from theory_checks._common.errors import require
 from theory_checks._common.log import say
 from theory_checks._types import Ints
 
-LONGEST = 40  # words that the backbone reads at once
-MAX_SENTENCES = 200_000  # of a domain
 _MIN_SENTENCES = 15
 
 
@@ -33,17 +30,12 @@ class EditCorpus:
         ).hexdigest()
 
 
-def sentences_of(texts: Iterable[str]) -> list[list[str]]:
-    return [
-        [sys.intern(word.key) for word in sentence]
-        for text in texts
-        for sentence in split_sentences(find_words(text), LONGEST)
-    ]
-
-
 def read_edit_corpus(domains: Sequence[Domain], sample_size: int) -> EditCorpus:
-    sentences, u, sample = list[list[str]](), list[int](), list[int]()
+    sentences: list[list[str]] = []
+    u: list[int] = []
+    sample: list[int] = []
     for number, domain in enumerate(domains):
+        say(f"reading {domain.name}")
         found = sentences_of(row.text for row in pick(domain.train(), MAX_SENTENCES))
         found = pick([keys for keys in found if len(keys) > 1], MAX_SENTENCES)
         require(
@@ -51,7 +43,7 @@ def read_edit_corpus(domains: Sequence[Domain], sample_size: int) -> EditCorpus:
             f"{domain.name} has {len(found)} sentence(s) of two words or more; it needs "
             f"{_MIN_SENTENCES}",
         )
-        say(f"reading {domain.name}: {len(found):,} training sentences")
+        say(f"  {len(found):,} training sentences")
         sample += pick(range(len(sentences), len(sentences) + len(found)), sample_size)
         sentences += found
         u += [number] * len(found)

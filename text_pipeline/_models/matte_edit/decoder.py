@@ -14,7 +14,9 @@ from text_pipeline._models.matte_edit.phrases import LONGEST_PHRASE, Phrase, Spa
 
 NEIGHBOURS = 2  # words on each side of a gap
 _NEIGHBOUR_WORDS, _NEIGHBOUR_DIM = 2000, 32
-_WIDTH, _PHRASE_DIM = 512, 128
+_WIDTH, _PHRASE_DIM, _DROPOUT = 512, 128, 0.1
+_FIRST_LENGTH_SCALE = 0.5  # of the vector that stands for a phrase's length
+_FIRST_TRUST = (0.0, 0.8, 0.5, 0.4)  # in the backbone's guess, by a phrase's length
 
 
 class Gaps(NamedTuple):
@@ -60,13 +62,15 @@ class PhraseDecoder(nn.Module):
 
         self.by_part = nn.Linear(_PHRASE_DIM, 3 * _PHRASE_DIM, bias=False)
         self.own_meanings = nn.Parameter(torch.zeros(len(words), _PHRASE_DIM))
-        self.by_length = nn.Parameter(0.5 * torch.randn(LONGEST_PHRASE + 1, _PHRASE_DIM))
-        self.trust = nn.Parameter(torch.tensor([0.0, 0.8, 0.5, 0.4]))  # in the guess, by length
+        self.by_length = nn.Parameter(
+            _FIRST_LENGTH_SCALE * torch.randn(LONGEST_PHRASE + 1, _PHRASE_DIM)
+        )
+        self.trust = nn.Parameter(torch.tensor(_FIRST_TRUST))
         self.bias = nn.Parameter(torch.zeros(len(phrases)))
 
         self.neighbours = nn.Embedding(_NEIGHBOUR_WORDS + 1, _NEIGHBOUR_DIM)
         inputs = backbone.dim + 2 * NEIGHBOURS * _NEIGHBOUR_DIM
-        self.context = nn.Sequential(nn.Dropout(0.1), nn.Linear(inputs, _WIDTH))
+        self.context = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(inputs, _WIDTH))
         self.latents = nn.Linear(content_dim + style_dim, _WIDTH, bias=False)
         self.query = nn.Linear(_WIDTH, _PHRASE_DIM)
         self.gate = nn.Linear(_WIDTH, _PHRASE_DIM)

@@ -13,6 +13,7 @@ Plan = tuple[Span, ...]
 
 _MOST_SPANS = 4
 _SEED_SHARE = 0.2  # of the strongest word's influence
+_NEGATOR_REACH = 3  # words
 
 
 class Draft(NamedTuple):
@@ -85,7 +86,9 @@ def plans_for(
         return tuple(sorted(sorted(short, key=lambda s: -against[s[0] : s[1]].max())[:_MOST_SPANS]))
 
     # A negator turns the words after it, which may then stay as they are.
-    unturned = [at for at in seeds if not any(0 < at - negator <= 3 for negator in negators)]
+    unturned = [
+        at for at in seeds if not any(0 < at - negator <= _NEGATOR_REACH for negator in negators)
+    ]
     plans = [
         plan(*seeds),
         plan(*unturned),

@@ -18,8 +18,9 @@ from text_pipeline._models.matte_edit.reader import Reader, fit_reader
 from text_pipeline._models.matte_edit.usage import Usage
 from theory_checks._types import Floats, Ints
 
-_END_SHARE = 0.3
-_CONTRAST_SENTENCES = 1000
+_END_SHARE = 0.3  # of the pool, at each end of a style's line
+_CONTRAST_SENTENCES = 1000  # of the pool, that stand in for a style's opposite
+_CENTRING_WORDS = 8000  # the commonest
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,8 @@ class EditModel:
         """Of unit length for plain words, and 0 for the rest."""
         vectors = self.backbone.word_vectors(self.lexicon.words).cpu().numpy()
         plain = np.array([is_plain(word) for word in self.lexicon.words])
-        vectors -= vectors[RARE + 1 :][:8000].mean(axis=0)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * plain[:, None]
+        vectors -= vectors[RARE + 1 :][:_CENTRING_WORDS].mean(axis=0)
+        return np.where(plain[:, None], vectors / np.linalg.norm(vectors, axis=1, keepdims=True), 0)
 
     @torch.no_grad()
     def fit_style(
@@ -79,7 +80,7 @@ class EditModel:
         """From sentences in and out of the style, by domain. The pool can be the latter."""
         states, pairs = self.standardised(self.tensor(pool.states)), []
         for domain, sides in exemplars.items():
-            inside, outside = (self.standardised(self.backbone.read(side)[0]) for side in sides)
+            inside, outside = (self.standardised(self.backbone.read(side).means) for side in sides)
             others = states[pool.u == domain][:_CONTRAST_SENTENCES]
             pairs.append((inside, outside if len(outside) else others))
         text, at_home = Numbered.of(pool.words), np.isin(pool.u, list(exemplars))

@@ -14,6 +14,7 @@ from text_pipeline._models.matte_edit.phrases import Phrase
 from text_pipeline._models.matte_edit.settings import EditSettings, matte_settings
 
 _POSTERIOR_STD = 0.3
+_LEAST_SCALE, _LEAST_VARIANCE = 1e-4, 1e-2  # of a coordinate, and of a component
 
 
 class Components(nn.Module):
@@ -32,11 +33,14 @@ class Components(nn.Module):
     def fit(self, states: Tensor, u: Tensor) -> None:
         """On what varies within domains. How the domains differ is left to the flows."""
         within = torch.cat([states[u == one] - states[u == one].mean(dim=0) for one in u.unique()])
+        scale = within.std(dim=0).clamp(min=_LEAST_SCALE)
+        variances, axes = torch.linalg.eigh(torch.cov((within / scale).T.double()))
+        whitening = axes / variances.clamp(min=_LEAST_VARIANCE).sqrt()
+        leading = whitening.flip(1)[:, : self.axes.shape[1]]
+        # The states stay on the CPU, wherever these buffers are.
         self.centre.copy_(states.mean(dim=0))
-        self.scale.copy_(within.std(dim=0).clamp(min=1e-4))
-        variances, axes = torch.linalg.eigh(torch.cov((within / self.scale).T.double()))
-        whitening = (axes / variances.clamp(min=1e-2).sqrt()).flip(1)[:, : self.axes.shape[1]]
-        self.axes[:, : whitening.shape[1]] = whitening
+        self.scale.copy_(scale)
+        self.axes[:, : leading.shape[1]].copy_(leading)
 
     def standardised(self, states: Tensor) -> Tensor:
         return (states - self.centre) / self.scale
@@ -77,9 +81,6 @@ class EditMatte(Matte):
         self._knows_domains = settings.domain_embedding == "own"
         self.to(backbone.device)
 
-    def restart_noise(self, seed: int) -> None:
-        self._stack.restart([seed])
-
     def seen_domains(self, u: Tensor) -> Tensor:
         """[1, n], as the flows are told them."""
-        return u[None] * self._knows_domains
+        return u[None] if self._knows_domains else torch.zeros_like(u[None])

@@ -76,7 +76,9 @@ class Lexicon:
         negator = np.maximum.accumulate(np.where(self._negates[words], places, -_SCOPE - 1))[:-1]
         end = np.maximum.accumulate(np.where(self._ends_scope[words], places, 0))[1:]
         negated = (negator > end) & (places[1:] - negator <= _SCOPE)
-        return np.column_stack([words[1:] + size * negated, (2 + words[:-1]) * size + words[1:]])
+        singles = np.where(negated, size + words[1:], words[1:])
+        pairs = (2 + words[:-1]) * size + words[1:]  # numbered after both kinds of single
+        return np.column_stack([singles, pairs])
 
 
 def look_up(known: Ints, keys: Ints) -> Ints:

@@ -18,15 +18,16 @@ LONGEST_PHRASE = 3
 _WORDS, _LONGER_PHRASES, _LEAST_COUNT = 8000, 12_000, 3
 _LENGTH_WEIGHTS = (0.12, 1.0, 0.5, 0.4)  # of spans of 0 to 3 words
 _COMMON = 1e-3  # the share of all words above which a word is hidden less often
-_WORDS_A_SPAN, _MOST_SPANS = 4, 4
+_COMMON_POWER = 0.7  # of its excess, by which it is
+_WORDS_FOR_ONE_SPAN, _WORDS_A_FURTHER_SPAN, _MOST_SPANS = 3, 4, 4
 
 
 def word_weights(lexicon: Lexicon, text: Numbered) -> Floats:
     """How readily each word is hidden in training: "the" and "of" teach little about style."""
     shares = np.bincount(text.words, minlength=len(lexicon)) / len(text.words)
-    weights = np.minimum(1, _COMMON / np.maximum(shares, 1e-12)) ** 0.7
+    weights = np.minimum(1, _COMMON / np.maximum(shares, 1e-12)) ** _COMMON_POWER
     weights[[negates(word) for word in lexicon.words]] = 1
-    return weights * [is_plain(word) for word in lexicon.words]
+    return np.where([is_plain(word) for word in lexicon.words], weights, 0)
 
 
 class Phrases:
@@ -38,7 +39,8 @@ class Phrases:
         words = np.flatnonzero((weights > 0) & (counts >= _LEAST_COUNT))[:_WORDS]
         worth: dict[Phrase, float] = {(): float(counts @ weights)}
         worth |= {(lexicon.words[word],): counts[word] * weights[word] for word in words}
-        known, longer = np.isin(text.words, words), list[tuple[float, Phrase]]()
+        known = np.isin(text.words, words)
+        longer: list[tuple[float, Phrase]] = []
         for length in range(2, LONGEST_PHRASE + 1):
             shape, whole = [len(lexicon)] * length, sliding_window_view(known, length).all(axis=1)
             found = np.ravel_multi_index(sliding_window_view(text.words, length)[whole].T, shape)
@@ -58,7 +60,8 @@ def draw_spans(
     keys: Sequence[str], weights: dict[Phrase, float], rng: np.random.Generator
 ) -> list[Span]:
     """Spans to hide, in order, that are phrases and do not touch each other."""
-    spans, chances = list[Span](), list[float]()
+    spans: list[Span] = []
+    chances: list[float] = []
     for start in range(len(keys)):
         for length, chance in enumerate(_LENGTH_WEIGHTS[: len(keys) - start + 1]):
             # An empty span is as likely as the word after it, before which "not" might stand.
@@ -66,7 +69,8 @@ def draw_spans(
                 spans.append((start, start + length))
                 chances.append(chance * weight)
     chosen: list[Span] = []
-    wanted = min(_MOST_SPANS, 1 + int(rng.random() + (len(keys) - 3) / _WORDS_A_SPAN))
+    further = (len(keys) - _WORDS_FOR_ONE_SPAN) / _WORDS_A_FURTHER_SPAN
+    wanted = min(_MOST_SPANS, 1 + int(rng.random() + further))
     for index in np.argsort(rng.exponential(size=len(spans)) / chances):
         start, end = spans[index]
         if len(chosen) < wanted and all(start > other[1] or end < other[0] for other in chosen):
@@ -76,7 +80,8 @@ def draw_spans(
 
 def replaced(keys: Sequence[T], spans: Sequence[Span], fills: Sequence[Sequence[T]]) -> list[T]:
     """`spans` are in order."""
-    words, place = list[T](), 0
+    words: list[T] = []
+    place = 0
     for (start, end), fill in zip(spans, fills, strict=True):
         words += [*keys[place:start], *fill]
         place = end

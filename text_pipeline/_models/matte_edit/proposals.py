@@ -11,11 +11,15 @@ from text_pipeline._core.backbone import Keys
 from text_pipeline._models.matte_edit.decoder import Gaps, neighbours_of
 from text_pipeline._models.matte_edit.drafts import Plan
 from text_pipeline._models.matte_edit.features import with_gaps
-from text_pipeline._models.matte_edit.knobs import Knobs
 from text_pipeline._models.matte_edit.model import EditModel, Style
+from text_pipeline._models.matte_edit.ngrams import EDGE
 from text_pipeline._models.matte_edit.phrases import Phrase
+from text_pipeline._models.matte_edit.search_weights import SearchWeights
 
-_SHORTLIST = 8  # phrases for each of three ways to rank them
+_TILTS = (0, 1, 2)  # phrases are ranked with each of these multiples of the reader's tilt
+_SHORTLIST = 8  # phrases of each ranking
+_MOST_POLARITY = 0.8  # of a phrase, in the tilt
+_IN_STYLE_SLOPE = 20  # of the logit that a phrase is in the style, in its polarity
 
 
 class Question(NamedTuple):
@@ -26,15 +30,16 @@ class Question(NamedTuple):
 
 
 class Proposer:
-    def __init__(self, model: EditModel, style: Style, knobs: Knobs) -> None:
-        self._model, self._knobs = model, knobs
+    def __init__(self, model: EditModel, style: Style, weights: SearchWeights) -> None:
+        self._model, self._weights = model, weights
         self._middle = model.tensor((style.inside + style.outside) / 2)
         self._step = model.tensor((style.inside - style.outside) / 2)
         text = model.lexicon.number(model.phrases)
-        own = style.reader.of_words(model.lexicon).ravel()[model.lexicon.features(text)[:, 0]]
-        weights = np.bincount(text.rows, own * (text.words[1:] > 0))
-        self._in_style = torch.nn.functional.logsigmoid(model.tensor(20 * (weights - knobs.polar)))
-        self._tilt = knobs.tilt * model.tensor(weights.clip(-0.8, 0.8))
+        of_words = style.reader.of_words(model.lexicon).ravel()[model.lexicon.features(text)[:, 0]]
+        polarity = np.bincount(text.rows, np.where(text.words[1:] == EDGE, 0, of_words))
+        excess = model.tensor(_IN_STYLE_SLOPE * (polarity - weights.polar))
+        self._in_style = torch.nn.functional.logsigmoid(excess)
+        self._tilt = weights.tilt * model.tensor(polarity.clip(-_MOST_POLARITY, _MOST_POLARITY))
 
     @torch.no_grad()
     def propose(self, questions: Sequence[Question]) -> Iterator[dict[Phrase, float]]:
@@ -42,7 +47,8 @@ class Proposer:
         model, device = self._model, self._model.backbone.device
         hidden, states, _ = model.backbone.read([with_gaps(q.keys, q.plan) for q in questions])
         z = model.network.encoder.latents(hidden, torch.stack([q.whole for q in questions]))
-        z = self._intervened(z, torch.tensor([q.u for q in questions], device=device))
+        if self._weights.intervene:
+            z = self._intervened(z, torch.tensor([q.u for q in questions], device=device))
         sentence = [row for row, question in enumerate(questions) for _ in question.plan]
         near = [row for q in questions for row in neighbours_of(model.lexicon, q.keys, q.plan)]
         gaps = Gaps(
@@ -51,12 +57,11 @@ class Proposer:
         log_p = model.network.decoder(z, gaps).log_softmax(dim=1)
         # The reader's tilt has the wrong sign after a negator, so the plain ranking gets a say.
         ranked = [
-            (log_p + times * self._tilt).topk(min(_SHORTLIST, len(self._tilt)))
-            for times in (0, 1, 2)
+            (log_p + times * self._tilt).topk(min(_SHORTLIST, len(self._tilt))) for times in _TILTS
         ]
         chosen = torch.cat([ranking.indices for ranking in ranked], dim=1)
         in_style = (log_p + self._in_style).logsumexp(dim=1, keepdim=True)
-        log_p = log_p - self._knobs.given * in_style
+        log_p = log_p - self._weights.given * in_style
         for numbers, values in zip(chosen.tolist(), log_p.gather(1, chosen).tolist(), strict=True):
             yield {model.phrases[n]: value for n, value in zip(numbers, values, strict=True)}
 
@@ -66,5 +71,5 @@ class Proposer:
         seen = network.seen_domains(u)
         offset = network.exogenous_style(c, s, seen) - self._middle
         aside = offset - (offset @ step)[..., None] * step / (step @ step).clamp(min=1e-12)
-        moved = self._middle + self._knobs.push * step + self._knobs.keep * aside
+        moved = self._middle + self._weights.push * step + self._weights.keep * aside
         return network.intervene(c, seen, moved)[0]

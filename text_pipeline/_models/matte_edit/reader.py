@@ -15,6 +15,9 @@ _LINE_RIDGE = 1.5  # times the number of coordinates
 _WORD_RIDGE, _LEAST_COUNT = 4.0, 2
 _PAIR_SCALE, _VECTOR_SCALE = 0.6, 2.0  # of their weights' priors, beside a word's own
 _OTHER_DOMAINS = 0.5  # the weight of a sentence from a domain without the exemplars
+_OPINION_SLOPE = 4  # of the logit that the words are to give a sentence, in the line's opinion
+_MOST_TRUST = 1.5  # a sentence weighs as much as that opinion is strong, up to this
+_ITERATIONS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Reader:
 
     def by_words(self, lexicon: Lexicon, text: Numbered) -> Floats:
         places = look_up(self.features, lexicon.features(text))
-        found = self.weights[places] * (places < len(self.features))
+        found = np.where(places < len(self.features), self.weights[places], 0)
         return np.bincount(text.rows, found.sum(axis=1), len(text)) + self.weights[-1]
 
     def of_words(self, lexicon: Lexicon) -> Floats:
@@ -62,8 +65,10 @@ def fit_reader(
     spread = max(float(opinion[at_home].std()), 1e-9)
     opinion = opinion / spread
     features, counts = _count_matrix(lexicon, text)
-    trust = np.minimum(np.abs(opinion), 1.5) * np.where(at_home, 1, _OTHER_DOMAINS)
-    weights = _logistic(counts, expit(4 * opinion), trust, _VECTOR_SCALE * word_vectors)
+    trust = np.minimum(np.abs(opinion), _MOST_TRUST) * np.where(at_home, 1, _OTHER_DOMAINS)
+    weights = _logistic(
+        counts, expit(_OPINION_SLOPE * opinion), trust, _VECTOR_SCALE * word_vectors
+    )
     weights /= max((counts @ weights[:-1])[at_home].std(), 1e-9)
     return Reader(line / spread, features, weights)
 
@@ -115,6 +120,6 @@ def _logistic(
 
     start = np.zeros(size + 2 * vectors.shape[1] + 1)
     found = scipy.optimize.minimize(
-        loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 50}
+        loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}
     )
     return weights_of(found.x)

@@ -10,7 +10,6 @@ import torch
 from text_pipeline._core.run import Rewrite
 from text_pipeline._data.spans import Word, find_words, split_sentences
 from text_pipeline._data.surface import applied, edits_of, free_words
-from text_pipeline._models.matte_edit.corpus import LONGEST
 from text_pipeline._models.matte_edit.search import Attempt, Search
 from theory_checks._common.log import progress_lines
 
@@ -21,10 +20,10 @@ SHORT = "the edit may not reach this style"
 _WORDS_AT_ONCE, _WORDS_FOR_TWO = 3000, 1000
 
 
-def rewrite(search: Search, lines: Sequence[str], u: int | None) -> list[Rewrite]:
+def rewrite_lines(search: Search, lines: Sequence[str], u: int | None) -> list[Rewrite]:
     rewrites: list[Rewrite] = []
     progress, threads = progress_lines("transferring"), torch.get_num_threads()
-    split = [(line, split_sentences(find_words(line), LONGEST)) for line in lines]
+    split = [(line, split_sentences(find_words(line))) for line in lines]
     ends = np.cumsum([sum(map(len, sentences)) for _, sentences in split])
     # Two searches use two cores better than one does, as each is partly plain Python.
     workers = 2 if threads > 1 and ends[-1] > _WORDS_FOR_TWO else 1

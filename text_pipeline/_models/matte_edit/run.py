@@ -1,47 +1,67 @@
 """A trained matte-edit: its styles, and transfer to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from text_pipeline._core import run_folder
-from text_pipeline._core.run import Rewrite, Run, check_lines, filled
-from text_pipeline._data.corpus import choose, pick
+from text_pipeline._core.labelled_styles import LabelledStyle
+from text_pipeline._core.requests import non_empty
+from text_pipeline._core.run import ANY_DOMAIN, Rewrite, SpanRun
+from text_pipeline._core.tensor_files import damaged
+from text_pipeline._data.corpus import pick
 from text_pipeline._data.exemplars import Exemplars
-from text_pipeline._data.spans import keys_of
-from text_pipeline._models.lstm.settings import check_strength
+from text_pipeline._data.spans import LONGEST_SENTENCE, keys_of
 from text_pipeline._models.matte_edit import storage
-from text_pipeline._models.matte_edit.corpus import LONGEST
-from text_pipeline._models.matte_edit.knobs import Knobs
 from text_pipeline._models.matte_edit.model import Pool, Style
-from text_pipeline._models.matte_edit.rewriting import rewrite
+from text_pipeline._models.matte_edit.rewriting import rewrite_lines
 from text_pipeline._models.matte_edit.search import Search
-from theory_checks._common.devices import choose_device
+from text_pipeline._models.matte_edit.search_weights import SearchWeights
+from text_pipeline._models.matte_edit.settings import EditSettings
 from theory_checks._common.log import say
 
-_ANY_DOMAIN = ""  # the key of a style's fit to the exemplars of all its domains
 _MOST_EXEMPLARS = 2000
+Fits = dict[str, Style]  # by domain; that of `ANY_DOMAIN` is to the exemplars of all
 
 
-class EditRun(Run):
-    def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
-        super().__init__(folder)
-        target = choose_device(device)
-        self._model, self.settings = storage.load_model(self.folder, self._stored, target)
-        self._knobs = Knobs()
-        self._fits: dict[str, dict[str, Style]] = {}
+class EditRun(SpanRun):
+    settings: EditSettings
 
-    def explain(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+    def load(self) -> None:
+        self.search_weights = SearchWeights(**self.extras.get("search", {}))
+        self.model = storage.load_edit_model(self)
+        self._fits: dict[str, Fits] = {}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return super().identity | {"search": asdict(self.search_weights)}
+
+    def with_search(self, **changes: Any) -> "EditRun":
+        """This run with some `search_weights` changed. Nothing is loaded or stored.
+
+        `intervene=False` leaves s̃ untouched, and `flaws=0` ignores the proofreader.
+        """
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), search_weights=self.search_weights.changed(changes))
+        return changed
+
+    def edit(
+        self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[Rewrite]:
-        check_strength(strength)
-        check_lines(sentences)
-        domain = domain and choose("domain", domain, self.domains)
-        style = self._fit(to, domain)
-        if not len(sentences):
-            return []
-        search = Search(self._model, style, self._knobs, strength)
-        return rewrite(search, list(sentences), self.domains.index(domain) if domain else None)
+        search = Search(self.model, self.fitted_style(style, domain), self.search_weights, strength)
+        return rewrite_lines(search, lines, self.domains.index(domain) if domain else None)
+
+    def fitted_style(self, name: str, domain: str | None = None) -> Style:
+        """The fit to this domain's exemplars or, without any, to those of all domains."""
+        name = self._style(name)
+        path = _fits_path(run_folder.entry_path(self.folder, "style", name))
+        if name not in self._fits:
+            self._fits[name] = storage.load_style(path)
+        fits = self._fits[name]
+        with damaged(path):
+            return fits.get(self._domain(domain) or ANY_DOMAIN, fits[ANY_DOMAIN])
 
     def add_style(
         self,
@@ -51,57 +71,65 @@ class EditRun(Run):
         domain: str | None = None,
         opposite: Sequence[str] = (),
     ) -> None:
-        path = run_folder.new_entry(self.folder, "style", name)
-        exemplars, opposite = filled(exemplars), filled(opposite) if len(opposite) else []
-        if domain is None:
-            states = self._model.backbone.read(_keys(exemplars)).means
-            domain = self.domains[self._model.nearest_domains(states.mean(0, keepdim=True))[0]]
-        domain = choose("domain", domain, self.domains)
-        inside, outside = {domain: exemplars}, {domain: opposite}
-        self._store(path, inside, outside, self._fit_styles(inside, outside))
+        exemplars = non_empty(exemplars)
+        opposite = non_empty(opposite) if len(opposite) else []
+        with run_folder.new_entry(self.folder, "style", name) as path:
+            domain = self._domain(domain) or self._nearest_domain(exemplars)
+            inside, outside = {domain: exemplars}, {domain: opposite}
+            self._store_fits(path, inside, outside, self._fit(inside, outside), labels=None)
 
-    def _add_sentiments(self, negative: Exemplars, positive: Exemplars) -> None:
-        both = [domain for domain in positive if domain in negative]
-        if not both or {"negative", "positive"} <= set(self._styles):
+    def _add_labelled_styles(self, styles: Mapping[str, LabelledStyle]) -> None:
+        """Each is the other's opposite, so one fit gives both, in the domains that have both."""
+        if styles.keys() <= self.exemplars.keys():
             return
-        say("fitting the styles positive and negative to their exemplars")
-        negative, positive = ({d: side[d] for d in both} for side in (negative, positive))
-        fits = self._fit_styles(positive, negative)
-        opposed = {key: style.opposite() for key, style in fits.items()}
-        entries = {
-            "negative": (negative, positive, opposed),
-            "positive": (positive, negative, fits),
-        }
-        for name in entries.keys() - self._styles.keys():
-            self._store(run_folder.new_entry(self.folder, "style", name), *entries[name])
-        self._styles = dict(sorted(self._styles.items()))
+        first, second = styles
+        both = [name for name in styles[second].exemplars if name in styles[first].exemplars]
+        if not both:
+            return
+        say(f"fitting the styles {first} and {second} to their exemplars")
+        sides = {name: {d: style.exemplars[d] for d in both} for name, style in styles.items()}
+        fits = {second: self._fit(sides[second], sides[first])}
+        fits[first] = {domain: style.opposite() for domain, style in fits[second].items()}
+        for name, other in ((first, second), (second, first)):
+            if name not in self.exemplars:
+                path = run_folder.entry_path(self.folder, "style", name)
+                self._store_fits(path, sides[name], sides[other], fits[name], styles[name].digest)
 
-    def _fit_styles(self, inside: Exemplars, outside: Exemplars) -> dict[str, Style]:
+    def _request(
+        self, sentences: Sequence[str], to: str, domain: str | None, strength: float
+    ) -> tuple[list[str], str, str | None]:
+        request = super()._request(sentences, to, domain, strength)
+        self.fitted_style(to, domain)  # a damaged one is refused even if there is no sentence
+        return request
+
+    def _nearest_domain(self, sentences: Sequence[str]) -> str:
+        centre = self.model.backbone.read(_keys(sentences)).means.mean(dim=0, keepdim=True)
+        return self.domains[self.model.nearest_domains(centre)[0]]
+
+    def _fit(self, inside: Exemplars, outside: Exemplars) -> Fits:
         """One fit to all the exemplars and, if they span domains, one to each domain's."""
         sides = {self.domains.index(d): (_keys(inside[d]), _keys(outside[d])) for d in inside}
-        groups = {self.domains[u]: {u: pair} for u, pair in sides.items() if len(sides) > 1}
-        return {
-            key: self._model.fit_style(self._pool, group)
-            for key, group in (groups | {_ANY_DOMAIN: sides}).items()
-        }
+        fits = {}
+        if len(sides) > 1:
+            for u, pair in sides.items():
+                fits[self.domains[u]] = self.model.fit_style(self._pool, {u: pair})
+        return fits | {ANY_DOMAIN: self.model.fit_style(self._pool, sides)}
 
-    def _store(
-        self, path: Path, inside: Exemplars, outside: Exemplars, fits: dict[str, Style]
+    def _store_fits(
+        self, path: Path, inside: Exemplars, outside: Exemplars, fits: Fits, labels: str | None
     ) -> None:
-        storage.save_style(path.with_suffix(".safetensors"), fits)
-        run_folder.write_entry(path, exemplars=inside, opposite=outside)
-        self._styles[path.stem], self._fits[path.stem] = inside, fits
-
-    def _fit(self, name: str, domain: str | None) -> Style:
-        name = self._style(name)
-        if name not in self._fits:
-            self._fits[name] = storage.load_style(self.folder / "styles" / f"{name}.safetensors")
-        return self._fits[name].get(domain or _ANY_DOMAIN, self._fits[name][_ANY_DOMAIN])
+        storage.save_style(_fits_path(path), fits)
+        self._store_style(path, inside, opposite=outside, labels=labels)
+        self._fits[path.stem] = fits
 
     @cached_property
     def _pool(self) -> Pool:
         return storage.load_pool(self.folder)
 
 
+def _fits_path(entry: Path) -> Path:
+    return entry.with_suffix(".safetensors")
+
+
 def _keys(exemplars: Sequence[str]) -> list[list[str]]:
-    return [keys_of(text)[:LONGEST] for text in pick(exemplars, _MOST_EXEMPLARS)]
+    return [keys_of(text)[:LONGEST_SENTENCE] for text in pick(exemplars, _MOST_EXEMPLARS)]

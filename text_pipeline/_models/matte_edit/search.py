@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -12,13 +13,19 @@ from torch import Tensor
 from text_pipeline._core.backbone import Keys
 from text_pipeline._models.matte_edit.critic import Critic
 from text_pipeline._models.matte_edit.drafts import Draft, Fill, Plan, plans_for
-from text_pipeline._models.matte_edit.knobs import Knobs
 from text_pipeline._models.matte_edit.model import EditModel, Style
 from text_pipeline._models.matte_edit.phrases import Phrase
 from text_pipeline._models.matte_edit.proposals import Proposer, Question
+from text_pipeline._models.matte_edit.search_weights import SearchWeights
 
 _DRAFTS_RANKED = 60
 _FILLS_A_SPAN = (8, 6, 4, 3)  # by the number of spans in the plan
+
+
+class Verdict(NamedTuple):
+    worth: float
+    opinion: float
+    flaws: float
 
 
 @dataclass(eq=False)
@@ -38,9 +45,11 @@ class Attempt:
 
 
 class Search:
-    def __init__(self, model: EditModel, style: Style, knobs: Knobs, strength: float) -> None:
-        self.critic = Critic(model, style, knobs, strength)
-        self._model, self._knobs, self._proposer = model, knobs, Proposer(model, style, knobs)
+    def __init__(
+        self, model: EditModel, style: Style, weights: SearchWeights, strength: float
+    ) -> None:
+        self.critic = Critic(model, style, weights, strength)
+        self._model, self._weights, self._proposer = model, weights, Proposer(model, style, weights)
 
     def begin(
         self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]], u: int | None
@@ -49,19 +58,21 @@ class Search:
         drafts = [Draft.of(keys) for keys in sentences]
         states, verdicts = self._judge(drafts)
         domains = self._model.nearest_domains(states).tolist() if u is None else [u] * len(drafts)
-        columns = drafts, free, states, domains, drafts, *zip(*verdicts, strict=True)
-        return [Attempt(*fields) for fields in zip(*columns, strict=True)]
+        return [
+            Attempt(draft, free[row], states[row], domains[row], draft, *verdicts[row])
+            for row, draft in enumerate(drafts)
+        ]
 
     def speaks_against(self, attempt: Attempt) -> bool:
         """Whether any word of the best draft is clearly against the style."""
         leftover = self.critic.leftover(self._model.lexicon.number([attempt.best.keys]))[0]
-        return leftover >= self._knobs.polar / 2
+        return leftover >= self._weights.polar / 2
 
     def is_settled(self, attempt: Attempt) -> bool:
-        return attempt.opinion >= self._knobs.settled and not self.speaks_against(attempt)
+        return attempt.opinion >= self._weights.settled and not self.speaks_against(attempt)
 
     def improve(self, attempts: Sequence[Attempt]) -> None:
-        for count in self._knobs.plans:
+        for count in self._weights.plans:
             attempts = [attempt for attempt in attempts if self._goes_on(attempt, count)]
             asked = [(a, *job) for a in attempts for job in self._next_plans(a, count)]
             if not asked:
@@ -82,11 +93,11 @@ class Search:
 
     def _choose(self, finalists: dict[Attempt, list[tuple[Draft, float]]]) -> None:
         """The backbone reads finalists in turn, while one could still beat the best."""
-        knobs = self._knobs
-        for _ in range(knobs.finalists):
+        weights = self._weights
+        for _ in range(weights.finalists):
             hopeful = []
             for attempt, waiting in finalists.items():
-                least = attempt.worth + knobs.flaws * attempt.flaws - knobs.hope
+                least = attempt.worth + weights.flaws * attempt.flaws - weights.hope
                 waiting[:] = [(draft, worth) for draft, worth in waiting if worth > least]
                 if waiting:
                     hopeful.append((attempt, waiting.pop(0)[0]))
@@ -105,7 +116,7 @@ class Search:
         for draft, most in ((attempt.best, 1), (attempt.source, count)):
             free = [origin is not None and attempt.free[origin] for origin in draft.origins]
             against = self.critic.against(draft.keys)
-            for plan in plans_for(draft.keys, against, free, self._knobs.polar):
+            for plan in plans_for(draft.keys, against, free, self._weights.polar):
                 if len(chosen) < most and (draft.keys, plan) not in attempt.tried:
                     attempt.tried.add((draft.keys, plan))
                     chosen.append((draft, plan))
@@ -134,19 +145,17 @@ class Search:
             draft, worth = drafts[index], worths[index]
             if not (draft.keys in attempt.judged or draft.keys in ranked or draft.clashes()):
                 shapes[draft.origins] += 1
-                ranked[draft.keys] = (
-                    self._knobs.variety * shapes[draft.origins] - worth,
-                    draft,
-                    worth,
-                )
+                rank = self._weights.variety * shapes[draft.origins] - worth
+                ranked[draft.keys] = rank, draft, worth
         return [(draft, worth) for _, draft, worth in sorted(ranked.values(), key=itemgetter(0))]
 
-    def _judge(self, drafts: Sequence[Draft]) -> tuple[Tensor, list[list[float]]]:
-        """The mean states, and each draft's worth, opinion and flaws."""
+    def _judge(self, drafts: Sequence[Draft]) -> tuple[Tensor, list[Verdict]]:
+        """Each draft's mean state, and what the backbone's reading makes of it."""
         sentences = [draft.keys for draft in drafts]
         states, _, words = self._model.backbone.read(sentences)
         flaws = self._model.proofreader.flaws(words)
         by_state = self.critic.reader.by_state(self._model.standardised(states))
-        worths = self.critic.worth(drafts, by_state) - self._knobs.flaws * flaws
+        worths = self.critic.worth(drafts, by_state) - self._weights.flaws * flaws
         opinions = np.minimum(by_state, self.critic.by_words(sentences))
-        return states, np.column_stack([worths, opinions, flaws]).tolist()
+        rows = np.column_stack([worths, opinions, flaws]).tolist()
+        return states, [Verdict(*row) for row in rows]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from identify.matte._settings import MatteSettings
+from text_pipeline._core.model import DEFAULT_BACKBONE
 from theory_checks._common.options import option, validate_options
 
 EDIT_MODEL = "matte-edit"
@@ -11,13 +12,17 @@ EDIT_MODEL = "matte-edit"
 
 @dataclass(frozen=True, kw_only=True)
 class EditSettings:
-    backbone: str = option(
-        "distilbert/distilroberta-base", "a masked language model, by name or folder"
-    )
+    """The settings of matte-edit, the default model. `train --help` explains each.
+
+    >>> EditSettings(sample=2000, steps=500).style_dim
+    32
+    """
+
+    backbone: str = option(DEFAULT_BACKBONE, "a masked language model, by name or folder")
     seed: int = option(0, "of the weights, the batches and the noise", low=0, high=2**31)
     sample: int = option(15_000, "sentences of a domain that the backbone reads", low=15)
     views: int = option(2, "times that each is read with other spans hidden", low=1, high=100)
-    spoilt: int = option(12_000, "sentences that the proofreader learns from", low=10)
+    spoilt: int = option(12_000, "corrupted sentences that the proofreader learns from", low=10)
 
     content_dim: int = option(16, "d_c", low=1, high=256)
     style_dim: int = option(32, "d_s", low=1, high=256)

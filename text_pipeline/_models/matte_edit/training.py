@@ -1,90 +1,164 @@
-"""matte-edit's training loop. A step's randomness depends on its number alone."""
+"""The stages of training matte-edit. Each keeps its work, so the same job resumes."""
 
-import math
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from text_pipeline._core.checkpoint import Checkpoints, TrainingState
-from text_pipeline._models.matte_edit.features import Features
+from text_pipeline._core import schedules
+from text_pipeline._core.backbone import Backbone, copy_backbone
+from text_pipeline._core.checkpoint import LogEntry, TrainingState
+from text_pipeline._core.model import Trained, TrainingJob
+from text_pipeline._core.run_folder import FEATURES
+from text_pipeline._core.trainer import seed_of, step_batches, train_steps
+from text_pipeline._models.matte_edit import BACKBONE, storage
+from text_pipeline._models.matte_edit.corpus import EditCorpus
+from text_pipeline._models.matte_edit.features import FeatureReader, Features
+from text_pipeline._models.matte_edit.model import EditModel, Pool
 from text_pipeline._models.matte_edit.network import EditMatte
-from text_pipeline._models.matte_edit.settings import EditSettings
+from text_pipeline._models.matte_edit.ngrams import Lexicon
+from text_pipeline._models.matte_edit.phrases import Phrases
+from text_pipeline._models.matte_edit.proofreader import train_proofreader
+from text_pipeline._models.matte_edit.search_weights import FOR_NEW_RUNS
+from text_pipeline._models.matte_edit.settings import EDIT_MODEL, EditSettings
+from text_pipeline._models.matte_edit.usage import Usage
 from theory_checks._common.errors import require
-from theory_checks._common.log import progress_lines, say
+from theory_checks._common.log import say
 
-_PENALTY_INTERVAL = 8
-_CHECKS, _HELD_OUT_EVERY = 5, 50
+_MIN_PHRASES = 10
+_CALIBRATION_GAPS = 3000
+_ROWS_AT_ONCE = 8192
+_HELD_OUT_EVERY = 50  # sentences
+_PENALTY_INTERVAL = 8  # steps
+_WEIGHT_DECAY, _MAX_GRADIENT_NORM = 0.01, 10.0
+_SCHEDULE = schedules.linear_decay(warm_up=0.03)
+_LOGGED = ("reconstruction", "kl_content", "kl_style")
 
 
-def train_decoder(
-    network: EditMatte, features: Features, u: Tensor, settings: EditSettings, checkpoint: Path
+def train_stages(job: TrainingJob) -> Trained | None:
+    """All processes share the backbone's reading, which is most of the work. The leader goes on."""
+    corpus: EditCorpus = job.corpus
+    settings: EditSettings = job.settings
+    say("counting words and phrases")
+    lexicon = Lexicon.of(corpus.sentences)
+    text = lexicon.number(corpus.sentences)
+    phrases = Phrases(lexicon, text)
+    require(
+        len(phrases.phrases) >= _MIN_PHRASES,
+        f"{EDIT_MODEL} writes English words that recur in the corpus, and this one has too few",
+    )
+    job.processes.lead(lambda: copy_backbone(settings.backbone, job.folder / BACKBONE))
+    backbone = Backbone(str(job.folder / BACKBONE), job.device)
+
+    stages = job.shared or job.folder / FEATURES
+    sample = [corpus.sentences[row] for row in corpus.sample]
+    reader = FeatureReader(sample, phrases, backbone, settings.views, stages)
+    reader.read_share(job.processes)
+    if not job.processes.is_leader:
+        return None
+    features, u = reader.features(lexicon), torch.from_numpy(corpus.u[corpus.sample])
+
+    network = _starting_network(job, backbone, phrases, features, u)
+    proofreader = train_proofreader(
+        sample, features, phrases, backbone, network.decoder, settings.spoilt, stages
+    )
+    state = _train_decoder(job, network, features, u)
+
+    viewed, first_views = np.unique(features.source.numpy(), return_index=True)
+    z = _view_latents(network, features)[first_views].numpy()
+    pool = Pool(lexicon.number(sample).words, u.numpy(), features.whole.numpy(), viewed, z)
+    storage.save_pool(job.folder, pool)
+    means = torch.stack([features.whole[u == one].float().mean(dim=0) for one in u.unique()])
+    centres = network.encoder.style.standardised(means.to(job.device)).cpu().numpy()
+    usage = Usage.of(lexicon, text)
+    model = EditModel(backbone, network, lexicon, phrases.phrases, usage, proofreader, centres)
+    extras = {"search": asdict(FOR_NEW_RUNS), **storage.words_of(model)}
+    return Trained(storage.weights_of(model), extras, state)
+
+
+def _starting_network(
+    job: TrainingJob, backbone: Backbone, phrases: Phrases, features: Features, u: Tensor
+) -> EditMatte:
+    say("fitting the encoder's projections")
+    network = EditMatte(job.settings, backbone, phrases.phrases, len(job.domains))
+    network.encoder.style.fit(features.whole.float(), u)
+    network.encoder.content.fit(features.hidden[::2].float(), u[features.source][::2])
+    states = features.states[:: max(1, len(features.states) // _CALIBRATION_GAPS)]
+    network.decoder.start_from(backbone, states.to(job.device).float(), phrases.shares)
+    return network
+
+
+def _train_decoder(
+    job: TrainingJob, network: EditMatte, features: Features, u: Tensor
 ) -> TrainingState:
     """Fit the decoder and the flows. `u` is the domain of each sampled sentence."""
-    device, steps = network.decoder.bias.device, settings.steps
-    z = view_latents(network, features)
-    held_out = features.source % _HELD_OUT_EVERY == 0
-    used, held = (~held_out).nonzero()[:, 0], held_out.nonzero()[:, 0]
+    settings: EditSettings = job.settings
+    z = _view_latents(network, features)
+    is_held_out = features.source % _HELD_OUT_EVERY == 0
+    used, held = (~is_held_out).nonzero()[:, 0], is_held_out.nonzero()[:, 0]
 
     def losses(views: Tensor, done: float, jacobian_scale: float) -> dict[str, Tensor]:
-        domains = network.seen_domains(u[features.source[views]].to(device))
-        return network.losses(
-            features.gaps(views, z, device), domains, done, jacobian_scale=jacobian_scale
-        )
+        domains = network.seen_domains(u[features.source[views]].to(job.device))
+        gaps = features.gaps(views, z, job.device)
+        return network.losses(gaps, domains, done, jacobian_scale=jacobian_scale)
 
-    @torch.no_grad()
-    def check() -> dict[str, float]:
-        network.eval().restart_noise(0)
-        batches = held.split(settings.batch_size)
-        found = [(len(views) / len(held), losses(views, 1, 0)) for views in batches]
-        network.train()
-        names = ("reconstruction", "kl_content", "kl_style")
-        return {name: sum(share * terms[name].item() for share, terms in found) for name in names}
-
-    @lru_cache(maxsize=1)
-    def batches(epoch: int) -> tuple[Tensor, ...]:
+    def batches(epoch: int) -> Sequence[Tensor]:
         order = np.random.default_rng([settings.seed, epoch]).permutation(len(used))
         return used[order].tensor_split(max(1, len(used) // settings.batch_size))
 
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)
-    # Clipped apart, as neither depends on the other.
-    parts = [found for part in (network.decoder, network.prior) if (found := [*part.parameters()])]
-    checkpoints = Checkpoints(checkpoint, network, [optimiser])
-    state = checkpoints.state
-    start = f"resuming at step {state.step:,} of" if state.step else "training"
-    say(f"{start} {steps:,} steps on {device.type}")
-    progress, per_epoch = progress_lines("training"), len(batches(0))
-    with torch.random.fork_rng(devices=[device] * (device.type == "cuda")):
-        while state.step < steps:
-            seed = int(np.random.default_rng([settings.seed, state.step, 1]).integers(2**63))
-            torch.manual_seed(seed)
-            network.restart_noise(seed)
-            epoch, index = divmod(state.step, per_epoch)
-            done, penalised = state.step / steps, state.step % _PENALTY_INTERVAL == 0
-            losses(batches(epoch)[index], done, penalised * _PENALTY_INTERVAL)["total"].backward()
-            for part in parts:
-                norm = torch.nn.utils.clip_grad_norm_(part, 10.0, foreach=True)
-                require(math.isfinite(norm), "training diverged; try a lower learning rate")
-            factor = min((state.step + 1) / (0.03 * steps), 1) * (1 - done)
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * factor
-            optimiser.step()
-            network.zero_grad()
-            state.step += 1
-            progress(state.step / steps)
-            if state.step == steps or state.step % -(-steps // _CHECKS) == 0:
-                state.log.append(last := {"step": state.step, **check()})
-                say(f"step {state.step:,}, held out: {last['reconstruction']:.2f} nats a sentence")
-            checkpoints.keep(now=state.step == steps)
-    return state
+    def step_seed(step: int) -> int:
+        return seed_of(settings.seed, step, 1)
 
+    views_of = step_batches(batches)
 
-def view_latents(network: EditMatte, features: Features) -> Tensor:
-    """[views, d_c + d_s], on the CPU."""
-    device = network.decoder.bias.device
-    parts = zip(features.hidden.split(8192), features.source.split(8192), strict=True)
-    pairs = ((hidden, features.whole[rows]) for hidden, rows in parts)
-    return torch.cat(
-        [network.encoder.latents(*(p.to(device).float() for p in pair)).cpu() for pair in pairs]
+    def loss(step: int) -> Tensor:
+        network.reseed([step_seed(step)])
+        jacobian_scale = _PENALTY_INTERVAL if step % _PENALTY_INTERVAL == 0 else 0
+        return losses(views_of(step), step / settings.steps, jacobian_scale)["total"]
+
+    @torch.no_grad()
+    def validate() -> LogEntry:
+        network.eval().reseed([0])
+        means = dict.fromkeys(_LOGGED, 0.0)
+        for views in held.split(settings.batch_size):
+            terms = losses(views, done=1, jacobian_scale=0)
+            for name in _LOGGED:
+                means[name] += len(views) / len(held) * terms[name].item()
+        network.train()
+        return means
+
+    optimiser = torch.optim.AdamW(
+        network.parameters(), settings.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
     )
+    return train_steps(
+        network,
+        [optimiser],
+        loss,
+        steps=settings.steps,
+        label="training the decoder",
+        schedule=_SCHEDULE,
+        checkpoint=job.checkpoint,
+        seed=step_seed,
+        max_gradient_norm=_MAX_GRADIENT_NORM,
+        # Apart, as neither depends on the other.
+        clipped=[list(network.decoder.parameters()), list(network.prior.parameters())],
+        validate=validate,
+        report=_report,
+    )
+
+
+def _report(entry: LogEntry) -> None:
+    say(f"step {entry['step']:,}, held out: {entry['reconstruction']:.2f} nats a sentence")
+
+
+def _view_latents(network: EditMatte, features: Features) -> Tensor:
+    """[views, d_c + d_s], on the CPU."""
+    device, parts = network.decoder.bias.device, []
+    for start in range(0, len(features.source), _ROWS_AT_ONCE):
+        views = slice(start, start + _ROWS_AT_ONCE)
+        hidden = features.hidden[views].to(device).float()
+        whole = features.whole[features.source[views]].to(device).float()
+        parts.append(network.encoder.latents(hidden, whole).cpu())
+    return torch.cat(parts)

@@ -45,8 +45,8 @@ class Usage:
         alone = self.word_counts[words] + 1.0
         odd = _shortfall(pairs, alone[:-1] * alone[1:] / self.word_counts.sum())
         inner = _shortfall(triples, pairs[:-1] / alone[1:-1] * pairs[1:])
-        odd[1:] += inner * (words[1:-1] != EDGE)
-        odd *= (words[1:] != RARE) * (words[:-1] != RARE)
+        odd[1:] += np.where(words[1:-1] == EDGE, 0, inner)
+        odd[(words[1:] == RARE) | (words[:-1] == RARE)] = 0
         return np.bincount(text.rows, odd, len(text)).astype(float)
 
 

@@ -1,11 +1,22 @@
-"""The search's weights, mostly in nats. docs/text-edit.md says how they were chosen."""
+"""The weights of matte-edit's search. docs/text-edit.md says how they were chosen."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from theory_checks._common.errors import require
 
 
 @dataclass(frozen=True, kw_only=True)
-class Knobs:
+class SearchWeights:
+    """Mostly in nats. A run stores its own, and one that lacks a field has the default here.
+
+    So the defaults stay those of release 0.1.0. To retune, change `FOR_NEW_RUNS`.
+    """
+
     # The intervention.
+    intervene: bool = True  # if not, the decoder gets the source's own z
     push: float = 3.0  # s̃ goes this many times as far along the style's line as its end
     keep: float = 0.7  # the share that is kept of s̃ off that line
     tilt: float = 5.0  # of a phrase's weight in the reader, when phrases are shortlisted
@@ -17,8 +28,8 @@ class Knobs:
     topic: float = 0.2  # what is taken off for a rare noun
 
     # What a draft gains.
-    style: float = 9.0
-    slope: float = 4.0
+    style: float = 9.0  # for each nat of the readers' logistic loss that it saves
+    slope: float = 4.0  # of that loss
     margin: float = 0.4  # the opinion at which the reader is half convinced
     fit: float = 1.3  # of log p(phrase | gap, z)
     likeness: float = 2.0  # between the removed and the written words
@@ -36,7 +47,28 @@ class Knobs:
 
     # The effort.
     plans: tuple[int, ...] = (2, 3, 1)  # in each round
-    finalists: int = 3
+    finalists: int = 3  # drafts that the backbone reads in a round, at most
     variety: float = 1.0  # what a finalist loses in rank for each better one of its shape
     hope: float = 0.5  # how much the backbone's reading is expected to add at most
     settled: float = 0.25  # an opinion that needs no further round
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "plans", tuple(self.plans))  # JSON gives a list
+        for name, value in vars(self).items():
+            numbers = value if name == "plans" else [value]
+            require(
+                all(isinstance(one, int | float) and math.isfinite(one) for one in numbers),
+                f"the search weight {name} must be a finite number, not {value!r:.40}",
+            )
+        require(self.polar > 0, f"the search weight polar must be above 0, not {self.polar}")
+
+    def changed(self, changes: Mapping[str, Any]) -> "SearchWeights":
+        known = [field.name for field in fields(self)]
+        for name in changes:
+            require(
+                name in known, f"there is no search weight {name!r}; choose from {', '.join(known)}"
+            )
+        return replace(self, **changes)
+
+
+FOR_NEW_RUNS = SearchWeights()

@@ -1,0 +1,64 @@
+"""The two styles that a corpus's labels give, and whether a run's stored ones still fit them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from text_pipeline._core import run_folder
+from text_pipeline._data.corpus import Domain
+from text_pipeline._data.exemplars import Exemplars, sentiment_exemplars
+from theory_checks._common.errors import InputError, require
+
+# A field of a style's file: the digest of the labelled exemplars, or null for a user's style.
+LABELS = "labels"
+
+
+class LabelledStyle(NamedTuple):
+    exemplars: Exemplars
+    opposite: Exemplars
+
+    @property
+    def digest(self) -> str:
+        return run_folder.digest_of(self)
+
+
+def labelled_styles(domains: Sequence[Domain]) -> dict[str, LabelledStyle]:
+    """By name, in the order of their labels. Either may have no exemplars."""
+    if not domains:
+        return {}
+    first, second = sentiment_exemplars(domains)
+    styles = LabelledStyle(first, second), LabelledStyle(second, first)
+    names = [run_folder.entry_name(label) for label in domains[0].columns.styles]
+    require(
+        all(names) and names[0] != names[1],
+        "the labels name the two styles, so they must differ in their letters or digits",
+    )
+    return dict(zip(names, styles, strict=True))
+
+
+def check_labels(folder: Path, styles: Mapping[str, LabelledStyle]) -> None:
+    """Refuse a run whose styles came from other labels than these."""
+    stored = run_folder.read_entries(folder, "style", "exemplars")
+    stale = []
+    for name in sorted(stored.keys() & styles.keys()):
+        entry, style = stored[name], styles[name]
+        if LABELS in entry:
+            changed = entry[LABELS] not in (None, style.digest)
+        else:
+            changed = _contradicts(entry["exemplars"], style)
+        if changed:
+            stale.append(str(run_folder.entry_path(folder, "style", name)))
+    if stale:
+        raise InputError(
+            f"the labels have changed since the styles in {folder} were made; to make them again "
+            f"without retraining, delete {' and '.join(stale)}, or choose another folder"
+        )
+
+
+def _contradicts(stored: Exemplars, style: LabelledStyle) -> bool:
+    """Release 0.1.0 stored no digest, but an exemplar that now has the other label tells."""
+    for domain, sentences in stored.items():
+        other_label = set(style.opposite.get(domain, ())) - set(style.exemplars.get(domain, ()))
+        if other_label.intersection(sentences):
+            return True
+    return False

@@ -1,0 +1,158 @@
+"""What a text model is, and where models are found. Nothing here imports PyTorch."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from text_pipeline._core.run_folder import CHECKPOINT, OUTPUTS, digest_of
+from text_pipeline._data.corpus import Domain
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.options import to_stored
+from theory_checks._common.registry import Registry, is_import_path, revision_of
+
+if TYPE_CHECKING:
+    import torch
+
+    from text_pipeline._core.checkpoint import TrainingState
+    from text_pipeline._core.distributed import ProcessGroup
+    from text_pipeline._core.run import Run
+
+DEFAULT_MODEL = "matte-edit"
+DEFAULT_BACKBONE = "distilbert/distilroberta-base"
+MODELS = Registry("text model", "text_pipeline._models", "MODEL", first=(DEFAULT_MODEL, "lstm"))
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingJob:
+    """All that `ModelSpec.train` is given. It holds no label.
+
+    Attributes:
+        corpus: what `ModelSpec.read_corpus` returned; by default, each domain's sentences.
+        domains: their names.
+        settings: an instance of the model's `Settings`.
+        folder: the run's, which is locked while the model trains.
+        device: to train on.
+        processes: more than one only under torchrun.
+        shared: a folder for early stages that several runs of an experiment have in common.
+    """
+
+    corpus: Any
+    domains: list[str]
+    settings: Any
+    folder: Path
+    device: torch.device
+    processes: ProcessGroup
+    shared: Path | None = None
+
+    @property
+    def checkpoint(self) -> Path:
+        """For `train_steps`. It is deleted when the run is finished."""
+        return self.folder / CHECKPOINT
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """What `ModelSpec.train` returns, and a `Run` finds again.
+
+    Attributes:
+        weights: tensors by name, such as a `state_dict()`, for `Run.read_weights`.
+        extras: JSON values by name, such as a vocabulary, for `Run.extras`.
+        state: what `train_steps` returned, for `Run.log`.
+    """
+
+    weights: Mapping[str, torch.Tensor] = field(default_factory=dict)
+    extras: Mapping[str, Any] = field(default_factory=dict)
+    state: TrainingState | None = None
+
+
+class Identity(NamedTuple):
+    """What a folder is keyed on, as in `claim_folder`."""
+
+    settings: Mapping[str, Any]
+    provenance: Mapping[str, Any]
+
+
+class ModelSpec(ABC):
+    """A text model. A subclass sets `Settings`, and writes `train` and `run_class`.
+
+    The folder, its lock, resuming, styles from labels and the commands are then provided.
+    docs/extending.md has a whole example, and `check_text_model` tests one.
+
+    Attributes:
+        Settings: a frozen dataclass with defaults. Fields that `option` makes are also flags.
+        revision: raise it when the same settings and data come to give another result. Without
+            it, a user's model is known by a digest of its file.
+    """
+
+    Settings: ClassVar[type]
+    revision: ClassVar[int]
+
+    outputs: ClassVar[tuple[str, ...]] = OUTPUTS  # glob patterns of what a run's folder holds
+    reusable: ClassVar[tuple[str, ...]] = ()  # those of them that no learning rate affects
+    reads_domains: ClassVar[bool] = True  # False if its data has another form than `train`'s
+    is_distributed: ClassVar[bool] = False  # whether `train` uses `job.processes`
+
+    @abstractmethod
+    def train(self, job: TrainingJob) -> Trained | None:
+        """Fit the model. Only a process that does not lead may return None."""
+
+    @abstractmethod
+    def run_class(self) -> type[Run]:
+        """The subclass of `Run` that loads what `train` returned, and transfers with it."""
+
+    def read_corpus(self, domains: Sequence[Domain], settings: Any) -> Any:
+        """The training data, without its labels."""
+        return {domain.name: [row.text for row in domain.train()] for domain in domains}
+
+    def identify(self, job: TrainingJob) -> Identity:
+        """Called before anything is written, so it is also the place to refuse a job."""
+        fixed = {"command": "text train", "model": self.name, "data": digest_of(job.corpus)}
+        return Identity(to_stored(job.settings) | fixed, {})
+
+    def default_settings(self, seed: int = 0) -> Any:
+        has_seed = any(one.name == "seed" for one in dataclasses.fields(self.Settings))
+        return self.Settings(seed=seed) if has_seed else self.Settings()
+
+    @property
+    def current_revision(self) -> int | str:
+        return revision_of(self, is_built_in=not is_import_path(self.name))
+
+    @property
+    def name(self) -> str:
+        """That of its file, if it is built in, and otherwise its import path."""
+        module = type(self).__module__
+        if module.startswith(f"{MODELS.package}."):
+            return module.removeprefix(f"{MODELS.package}.").partition(".")[0].replace("_", "-")
+        return f"{module}:{type(self).__name__}"
+
+
+Model = str | ModelSpec | type[ModelSpec]
+
+
+def load_model(model: Model) -> ModelSpec:
+    """An import path runs code, so `model` must come from the user, never from a stored run."""
+    found = MODELS.load(model) if isinstance(model, str) else model
+    if isinstance(found, type) and issubclass(found, ModelSpec):
+        missing = " and ".join(sorted(found.__abstractmethods__))
+        require(not missing, f"the text model {found.__name__} lacks {missing}")
+        found = found()
+    require(isinstance(found, ModelSpec), f"the text model {model} is not a ModelSpec")
+    require(
+        dataclasses.is_dataclass(getattr(found, "Settings", None)),
+        f"the text model {found.name} needs a dataclass as its Settings",
+    )
+    return found
+
+
+def model_with(settings: object) -> ModelSpec:
+    """The built-in model that these are the settings of."""
+    for name in MODELS.names():
+        spec = load_model(name)
+        if isinstance(settings, spec.Settings):
+            return spec
+    raise InputError(f"no built-in model takes {type(settings).__name__}; name yours with model=")
