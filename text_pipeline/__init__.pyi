@@ -1,10 +1,16 @@
 from ._core.run import Rewrite as Rewrite
 from ._core.run import Run as Run
+from ._data.columns import Columns as Columns
 from ._data.surface import Edit as Edit
 from ._models.confounders.settings import ConfounderSettings as ConfounderSettings
 from ._models.confounders.train import train_confounders as train_confounders
 from ._models.lstm.settings import TextSettings as TextSettings
 from ._models.matte_edit.settings import EditSettings as EditSettings
+from ._scoring.case import TextCase as TextCase
+from ._scoring.contract import check_text_score as check_text_score
 from ._scoring.evaluate import evaluate as evaluate
+from ._scoring.results import Evaluation as Evaluation
+from ._scoring.score import TextScore as TextScore
 from ._scoring.settings import Judges as Judges
+from ._scoring.statistics import Statistic as Statistic
 from ._train import train as train

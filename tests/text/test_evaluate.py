@@ -15,6 +15,7 @@ from text_pipeline._data.tiny import _WORDS
 from text_pipeline._scoring import statistics
 from text_pipeline._scoring.alignment import check_alignment
 from text_pipeline._scoring.scorer import Scorer, copies
+from text_pipeline._scoring.scores.diversity_2 import diversity_2
 from theory_checks._common.errors import InputError
 
 NEGATIVE, POSITIVE = (words.split("|") for words in _WORDS["food"][1:])
@@ -101,7 +102,7 @@ def test_intervals_have_the_width_of_a_binomial():
 
 
 def test_diversity_counts_distinct_pairs_within_sentences():
-    assert statistics.diversity_2(["a b c", "a b", "d"]) == 2 / 3
+    assert diversity_2(["a b c", "a b", "d"]) == 2 / 3
 
 
 def test_the_command_prints_words_or_json(command, corpus, offline, flipped, tmp_path):
@@ -112,7 +113,7 @@ def test_the_command_prints_words_or_json(command, corpus, offline, flipped, tmp
     done = command("text_pipeline", *words, "--json")
     assert "training the judge" not in done.err
     scores = json.loads(done.out)
-    assert scores["accuracy"] == 100 and "bleu:sacrebleu" in scores["signature"]
+    assert scores["accuracy"] == 100 and "bleu:1,sacrebleu" in scores["signature"]
 
 
 def test_pretrained_scores_order_good_and_bad_outputs(corpus, offline, flipped):

@@ -1,9 +1,12 @@
 import json
 
+import pyarrow.parquet
 import pytest
 
+from text_pipeline import Columns
+from text_pipeline._data import lines
 from text_pipeline._data.corpus import find_domains
-from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
+from text_pipeline._data.outputs import MAX_ROWS, Transfer, read_outputs, write_outputs
 from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tokens import normalise
 from theory_checks._common.errors import InputError
@@ -70,8 +73,8 @@ def test_outputs_survive_writing_and_never_start_a_formula(tmp_path):
 def write_dast(folder, **splits):
     for split, texts in splits.items():
         (folder / split).mkdir(parents=True)
-        lines = [json.dumps({"review": text, "score": 0}) for text in texts]
-        (folder / split / f"{split}.txt").write_text("\n".join(lines))
+        rows = [json.dumps({"review": text, "score": 0}) for text in texts]
+        (folder / split / f"{split}.txt").write_text("\n".join(rows))
 
 
 def test_the_traps_of_the_dast_download(tmp_path):
@@ -97,3 +100,103 @@ def test_own_files_are_domains_and_hold_out_their_validation(tmp_path):
     train, valid = ({row.text for row in rows} for rows in (books.train(), books.valid()))
     assert (books.name, len(train), len(valid), train & valid) == ("books", 45, 5, set())
     assert [row.text for row in books.test()] == ["kept apart"]
+
+
+def sentences_of(path, **columns):
+    return [(row.text, row.sentiment()) for row in read_sentences(path, Columns(**columns))]
+
+
+TEXTS, LABELS = map(list, zip(*ROWS, strict=True))
+RECORDS = [{"text": text, "label": label} for text, label in ROWS]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "document",
+    [
+        RECORDS,
+        {"data": RECORDS},
+        {"text": TEXTS, "label": LABELS},
+        {"text": dict(enumerate(TEXTS)), "label": dict(enumerate(LABELS))},
+        {"columns": ["text", "label"], "index": [0, 1], "data": ROWS},
+        dict(enumerate(RECORDS)),
+    ],
+)
+def test_json_documents_in_the_shapes_that_programs_write(tmp_path, document, indent):
+    (tmp_path / "a.json").write_text(json.dumps(document, indent=indent))
+    assert sentences_of(tmp_path / "a.json") == ROWS
+
+
+def test_rows_with_no_text_are_left_out_and_counted(tmp_path, capsys):
+    records = [RECORDS[0], {"text": None, "label": 1}, RECORDS[1]]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), tmp_path / "a.parquet")
+    for name, place in (("a.jsonl", "line 2"), ("a.parquet", "row 2")):
+        assert sentences_of(tmp_path / name) == ROWS
+        assert f"1 row(s) with no text, the first at {place}" in capsys.readouterr().err
+
+
+def test_a_sentence_that_holds_a_columns_name_is_not_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text('text,label\nfine,1\n"we mail, text, and ring",0\nreview,1\n')
+    expected = [("fine", 1), ("we mail, text, and ring", 0), ("review", 1)]
+    assert sentences_of(tmp_path / "a.csv") == expected
+
+
+def test_flags_settle_the_header_and_the_labels(tmp_path):
+    (tmp_path / "bare.csv").write_text("5,fine\n1,poor\n")
+    (tmp_path / "titled.csv").write_text("body,stars\nstars,body\n5,fine\n1.0,poor\n")
+    columns, expected = (
+        {"text": "body", "label": "stars", "labels": (1, 5)},
+        [("fine", 1), ("poor", 0)],
+    )
+    assert sentences_of(tmp_path / "bare.csv", names=("stars", "body"), **columns) == expected
+    assert sentences_of(tmp_path / "titled.csv", header_line=2, **columns) == expected
+    with pytest.raises(InputError, match=r"line 1: the label is '5'.*--labels"):
+        sentences_of(tmp_path / "bare.csv", names=("label", "text"))
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+def test_a_bad_byte_is_reported_with_its_line(tmp_path, end):
+    rows = [b"source\toutput\ttarget_label", b"a\tb\t1", b"", b"c\tna\xefve\t0"]
+    (tmp_path / "o.tsv").write_bytes(end.join(rows))
+    with pytest.raises(InputError, match=r"o.tsv, line 4 is not UTF-8.*0xef"):
+        read_outputs(tmp_path / "o.tsv")
+
+
+def test_files_past_a_limit_are_refused_before_they_are_parsed(tmp_path, monkeypatch):
+    (tmp_path / "long.tsv").write_bytes(b"\xff\n" * (2 * MAX_ROWS + 1))
+    with pytest.raises(InputError, match="limit of 400,000 lines"):
+        read_outputs(tmp_path / "long.tsv")
+    monkeypatch.setattr(lines, "MAX_MEGABYTES", 1)
+    (tmp_path / "big.txt").write_bytes(b"\xff" * (10**6 + 1))
+    packed = pyarrow.table({"text": ["word " * 200] * 2000})
+    pyarrow.parquet.write_table(packed, tmp_path / "packed.parquet")
+    for name in ("big.txt", "packed.parquet"):
+        with pytest.raises(InputError, match=f"{name}.* larger than the limit of 1 MB"):
+            read_sentences(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("pubs_train", "pubs_dev", "pubs_test"),
+        ("pubs", "pubs-val", "Test-Pubs"),
+        ("train", "validation", "test"),
+        ("train-00000-of-00001", "validation-00000-of-00001", "test-00000-of-00001"),
+    ],
+)
+def test_files_named_as_splits_are_held_out(tmp_path, names):
+    (tmp_path / "pubs").mkdir()
+    for name in names:
+        (tmp_path / "pubs" / f"{name}.csv").write_text(f"text\n{name}\n")
+    (pubs,) = find_domains(tmp_path / "pubs").values()
+    splits = pubs.train(), pubs.valid(), pubs.test()
+    assert (pubs.name, *(row.text for (row,) in splits)) == ("pubs", *names)
+
+
+def test_every_file_of_a_folder_is_read_or_named(tmp_path, capsys):
+    (tmp_path / "bars.csv").write_text("text\nfine\n")
+    (tmp_path / "inns.xlsx").write_bytes(b"PK")
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), tmp_path / "pubs.parquet")
+    assert list(find_domains(tmp_path)) == ["bars", "pubs"]
+    assert f"not read as data: {tmp_path / 'inns.xlsx'}" in capsys.readouterr().err

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 from text_pipeline._commands import arguments as shared
+from text_pipeline._data.outputs import OUTPUT_COLUMNS
+from text_pipeline._scoring.scores import TEXT_SCORES
 from theory_checks._common.cli import Parser
 
 
@@ -13,19 +15,36 @@ def evaluate(parser: Parser, words: list[str]) -> None:
     shared.add_data(parser, required=True)
     parser.add_argument("--domain", required=True, metavar="D")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument(
+        "--output-columns",
+        nargs=3,
+        default=OUTPUT_COLUMNS,
+        metavar=("SOURCE", "OUTPUT", "TARGET"),
+        help=f"the table's names for its columns (default: {' '.join(OUTPUT_COLUMNS)})",
+    )
+    parser.add_argument(
+        "--scores",
+        nargs="+",
+        default=(),
+        metavar="NAME",
+        help=f"to add to those that always run: {TEXT_SCORES.choices()}",
+    )
     shared.add_device(parser)
     shared.add_judges(parser)
     arguments = parser.parse_args(words)
     judges = shared.judges_from(arguments)
 
-    from text_pipeline._scoring.evaluate import evaluate, in_words
+    from text_pipeline._scoring.evaluate import evaluate
+    from text_pipeline._scoring.report import in_words
 
     scores = evaluate(
         arguments.outputs,
         data=arguments.data,
         domain=arguments.domain,
         judges=judges,
-        text_column=arguments.text_column,
         device=arguments.device,
+        columns=shared.columns_from(arguments),
+        output_columns=arguments.output_columns,
+        scores=arguments.scores,
     )
     print(json.dumps(scores, indent=1) if arguments.json else in_words(scores))

@@ -10,7 +10,7 @@ from typing import TypeVar
 from text_pipeline._data.columns import Columns, as_columns
 from text_pipeline._data.layout import domain_key as domain_key
 from text_pipeline._data.layout import find_files, reference_files, shards
-from text_pipeline._data.lines import read_lines
+from text_pipeline._data.references import read_references
 from text_pipeline._data.sentences import Sentence, read_sentences
 from theory_checks._common.errors import require
 
@@ -50,12 +50,8 @@ class Domain:
         """Each line of the reference files: a source, and one or more human rewrites of it."""
         found, values = [], self.columns.labels
         for label, path in zip(values or ("0", "1"), self.references, strict=False):
-            for number, line in enumerate(read_lines(path), 1):
-                cells = [" ".join(cell.split()) for cell in line.split("\t") if cell.strip()]
-                require(len(cells) != 1, f"{path}, line {number} is not source<TAB>rewrite")
-                if cells:
-                    source = Sentence(cells[0], label, path, number, label_values=values)
-                    found.append((source, cells[1:]))
+            for line, source, rewrites in read_references(path):
+                found.append((Sentence(source, label, path, line, label_values=values), rewrites))
         return found
 
     def _read(self, split: str) -> list[Sentence]:

@@ -139,6 +139,11 @@ def _rows(path: Path, lines: Sequence[str], header: _Header) -> list[_Row]:
             return _quoted_rows(path, lines, start, separator)
         except InputError:
             return rows  # the caller names the line whose width is wrong
+    return without_quoting(rows)
+
+
+def without_quoting(rows: list[_Row]) -> list[_Row]:
+    """Rows that were split at tabs, unquoted if all their quotes are as a spreadsheet writes."""
     if all(_QUOTED.fullmatch(cell) for _, cells in rows for cell in cells if '"' in cell):
         return [(number, list(map(_unquote, cells))) for number, cells in rows]
     return rows

@@ -23,12 +23,23 @@ def label_key(label: str) -> str:
     return whole[1] if whole else key
 
 
+def is_standard(label: str) -> bool:
+    """Whether the label needs no `--labels`."""
+    return label_key(label) in NUMBERS | SENTIMENT_WORDS
+
+
+def is_number(key: str) -> bool:
+    return key in NUMBERS or key.lstrip("+-").isdecimal()
+
+
 def parse_label(label: str, place: str, values: Sequence[str] | None = None) -> int:
     """0 or 1. `values` are the user's two labels, as `label_key` spells them."""
     key = label_key(label)
     if values:
         if key in values:
             return values.index(key)
+        if key in NUMBERS and not any(map(is_number, values)):  # the words name the numbers
+            return NUMBERS[key]
         raise InputError(
             f"{place}: the label is {label[:40]!r}, where --labels names {' and '.join(values)}"
         )

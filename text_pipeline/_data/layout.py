@@ -30,6 +30,7 @@ _LOOSE_NAME = re.compile(
 )
 _SHARD = re.compile(r"(?P<name>.+)-(?P<index>\d{5})-of-(?P<count>\d{5})(?:-[0-9a-f]+)?")
 _NOT_DATA = ("readme", "license", "licence", "dataset_info", "dataset_infos", "dataset_dict")
+_DAST_DOMAINS = ("amazon", "imdb", "yahoo", "yelp")
 _MOST_NAMED = 8
 
 
@@ -68,9 +69,17 @@ def find_files(paths: Sequence[Path]) -> dict[str, Splits]:
     return domains
 
 
+def is_dast_corpus(name: str, files: Splits) -> bool:
+    return name in _DAST_DOMAINS and _in_dast_layout(files)
+
+
+def _in_dast_layout(files: Splits) -> bool:
+    return "train" in files and files["train"].parent.name == "train"
+
+
 def reference_files(files: Splits) -> tuple[Path, ...]:
     """DAST's human rewrites, by the label of their sources."""
-    if "train" not in files or files["train"].parent.name != "train":
+    if not _in_dast_layout(files):
         return ()
     folder = files["train"].parent.parent / "online-test"
     references = (folder / "reference.0", folder / "reference.1")

@@ -35,3 +35,8 @@ def tokenise(sentence: str) -> list[str]:
 
 def normalise(sentence: str) -> str:
     return " ".join(tokenise(sentence))
+
+
+def source_key(sentence: str) -> str:
+    """Equal for two tokenisations of one sentence."""
+    return "".join(tokenise(sentence))

@@ -58,7 +58,8 @@ class ConfoundedStudy:
         for split, rows in self.task.judge.items():
             lines = (json.dumps({"text": text, "label": label}) + "\n" for text, label in rows)
             write_text(folder / f"{self.task.name}.{split}.jsonl", "".join(lines))
-        return Scorer(find_domains(folder)[self.task.name], self.plan.judges, self._device)
+        judges = replace(self.plan.judges, labels_mean="sentiment")
+        return Scorer(find_domains(folder)[self.task.name], judges, self._device)
 
     def outputs(self, system: str, seed: int) -> list[Transfer]:
         def transfer(sources: list[str], target: int) -> list[str]:

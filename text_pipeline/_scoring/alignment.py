@@ -3,21 +3,45 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from text_pipeline._data.corpus import Domain, pick
 from text_pipeline._data.outputs import Transfer
 from text_pipeline._data.sentences import Sentence
+from text_pipeline._data.tokens import source_key as source_key
 from text_pipeline._data.tokens import tokenise
+from text_pipeline._scoring.unknown_words import restore_sources
 from theory_checks._common.errors import InputError, require
+from theory_checks._common.log import warn
 
 _CLOSE, _FAR = 0.5, 0.25  # shares of words in common
-_SHIFTS, _SHIFTED_ROWS = (1, -1, 2, -2, 3, -3), 4
-_SHUFFLE_SAMPLE, _SHUFFLED_SHARE = 200, 0.25
+_SHIFTS = (1, -1, 2, -2, 3, -3)
+_SHIFTED_ROWS, _SHIFTED_SPAN = 4, 12  # so many shifted outputs within so many rows
+_SHUFFLE_SAMPLE, _SHUFFLED_SHARE, _SHUFFLED_OWNERS = 200, 0.25, 3
+
+_Words = Sequence[frozenset[str]]
 
 
-def source_key(sentence: str) -> str:
-    """Equal for two tokenisations of one sentence."""
-    return "".join(tokenise(sentence))
+class Aligned(NamedTuple):
+    rows: list[Transfer]
+    sources: str  # as `check_alignment` names them
+
+
+def align(
+    path: Path, rows: Sequence[Transfer], domain: Domain, domains: Mapping[str, Domain]
+) -> Aligned:
+    """`check_alignment`, once sources with <unk> have their words back."""
+    for split, sentences in _held_out(domain).items():
+        restored = restore_sources(rows, sentences)
+        changed = [new for old, new in zip(rows, restored, strict=True) if old != new]
+        if changed and _mostly_in([source_key(row.source) for row in restored], sentences):
+            sources = check_alignment(path, restored, domain, domains)
+            warn(
+                f"{path}: {len(changed):,} source(s) with <unk>, the first at line "
+                f"{changed[0].line}, are scored as the sentences of the {split} set that they fit"
+            )
+            return Aligned(restored, sources)
+    return Aligned(list(rows), check_alignment(path, rows, domain, domains))
 
 
 def check_alignment(
@@ -26,10 +50,13 @@ def check_alignment(
     """What the sources are: "test", "valid", a part of either, or "other"."""
     _check_pairing(path, rows)
     sources = [source_key(row.source) for row in rows]
-    for split, sentences in (("test", domain.test()), ("valid", domain.valid())):
+    for split, sentences in _held_out(domain).items():
         if _mostly_in(sources, sentences):
             _check_rows(path, rows, sources, sentences, f"{domain.name}'s {split} set")
-            return split if len(rows) == len(sentences) else f"part of {split}"
+            whole = len(rows) == len(sentences)
+            if split == "test" and domain.references:
+                whole = set(sources) == {source_key(sentence.text) for sentence in sentences}
+            return split if whole else f"part of {split}"
     require(
         not _mostly_in([source_key(row.output) for row in rows], domain.test()),
         f"{path} is misaligned: its outputs are the test sentences; are the columns swapped?",
@@ -42,9 +69,15 @@ def check_alignment(
     return "other"
 
 
+def _held_out(domain: Domain) -> dict[str, list[Sentence]]:
+    """A source with several lines of rewrites may have an output for each line, or just one."""
+    test = [source for source, _ in domain.rewrites()] or domain.test()
+    return {"test": test, "valid": domain.valid()}
+
+
 def _mostly_in(keys: Sequence[str], sentences: Sequence[Sentence]) -> bool:
     known = {source_key(sentence.text) for sentence in sentences}
-    return 2 * sum(key in known for key in keys) > len(keys)
+    return sum(key in known for key in keys) > len(keys) / 2
 
 
 def _check_rows(
@@ -57,7 +90,7 @@ def _check_rows(
         require(key in left, f"{place}: the source is not in {where}")
         require(left[key], f"{place}: the source is repeated more often than in {where}")
         require(
-            {(key, 1 - row.target), (key, None)} & labelled,
+            (key, 1 - row.target) in labelled or (key, None) in labelled,
             f"{place}: target_label is the source's own label, not the one to transfer to",
         )
         left[key] -= 1
@@ -68,27 +101,39 @@ def _check_pairing(path: Path, rows: Sequence[Transfer]) -> None:
     sources, outputs = [_words(row.source) for row in rows], [_words(row.output) for row in rows]
     strays = [i for i in range(len(rows)) if _overlap(outputs[i], sources[i]) < _FAR]
     for shift in _SHIFTS:
-        moved = [
-            i
-            for i in strays
-            if 0 <= i + shift < len(rows) and _overlap(outputs[i], sources[i + shift]) >= _CLOSE
-        ]
-        for first, last in zip(moved, moved[_SHIFTED_ROWS - 1 :], strict=False):
-            if last - first < 3 * _SHIFTED_ROWS:
-                raise InputError(
-                    f"{path} is misaligned from about line {rows[first].line}: outputs match the "
-                    f"sources {abs(shift)} row(s) {'below' if shift > 0 else 'above'} their own"
-                )
+        first = _first_shifted(sources, outputs, strays, shift)
+        if first is not None:
+            raise InputError(
+                f"{path} is misaligned from about line {rows[first].line}: outputs match the "
+                f"sources {abs(shift)} row(s) {'below' if shift > 0 else 'above'} their own"
+            )
+    require(
+        not _is_shuffled(sources, outputs, strays),
+        f"{path} is misaligned: many outputs match other rows' sources; was one column sorted?",
+    )
+
+
+def _first_shifted(sources: _Words, outputs: _Words, strays: list[int], shift: int) -> int | None:
+    moved = [
+        i
+        for i in strays
+        if 0 <= i + shift < len(sources) and _overlap(outputs[i], sources[i + shift]) >= _CLOSE
+    ]
+    runs = zip(moved, moved[_SHIFTED_ROWS - 1 :], strict=False)
+    return next((first for first, last in runs if last - first < _SHIFTED_SPAN), None)
+
+
+def _is_shuffled(sources: _Words, outputs: _Words, strays: list[int]) -> bool:
     # Distinct owners are counted, so that a model that always says one thing is still scored.
     sample, owners = pick(strays, _SHUFFLE_SAMPLE), set()
     for stray in sample:
         overlap, owner = max((_overlap(outputs[stray], s), i) for i, s in enumerate(sources))
         if overlap >= _CLOSE:
             owners.add(owner)
-    require(
-        len(owners) < 3 or len(owners) * len(strays) < _SHUFFLED_SHARE * len(rows) * len(sample),
-        f"{path} is misaligned: many outputs match other rows' sources; was one column sorted?",
-    )
+    if len(owners) < _SHUFFLED_OWNERS:
+        return False
+    misplaced_rows = len(strays) * len(owners) / len(sample)
+    return misplaced_rows >= _SHUFFLED_SHARE * len(sources)
 
 
 def _words(sentence: str) -> frozenset[str]:
@@ -97,4 +142,6 @@ def _words(sentence: str) -> frozenset[str]:
 
 def _overlap(left: frozenset[str], right: frozenset[str]) -> float:
     shared = len(left & right)
-    return shared and shared / (len(left) + len(right) - shared)
+    if shared == 0:
+        return 0.0
+    return shared / (len(left) + len(right) - shared)

@@ -12,8 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from text_pipeline._core.tensor_files import write_tensors
+from text_pipeline._data.columns import Columns
 from text_pipeline._data.corpus import Domain
 from text_pipeline._data.encoded import START, Encoded, Vocabulary, build_vocabulary
+from text_pipeline._data.layout import shards
+from text_pipeline._data.lines import check_size
 from text_pipeline._data.sentences import Sentence
 from text_pipeline._data.tokens import TOKENISER_VERSION, tokenise
 from theory_checks._common.devices import one_thread
@@ -24,6 +27,7 @@ from theory_checks._types import Floats, Ints
 JUDGE_FORMAT = 1
 _WORDS, _DIM, _FILTERS, _WIDTHS = 15_000, 64, 64, (1, 2, 3, 4)
 _BATCH, _EPOCHS, _MIN_STEPS = 128, 3, 400
+_HASH_DIGITS = 12
 
 
 class _Network(nn.Module):
@@ -46,16 +50,10 @@ class _Network(nn.Module):
 
 
 class CnnJudge:
-    """It runs on the CPU, where one corpus always gives one judge. `name` identifies it."""
+    """It runs on the CPU, where one corpus always gives one judge. `identity` names its weights."""
 
     def __init__(self, domain: Domain, cache: Path) -> None:
-        identity = hashlib.sha256(
-            repr([JUDGE_FORMAT, TOKENISER_VERSION, domain.columns.text]).encode()
-        )
-        for _, path in sorted(domain.files.items()):
-            identity.update(hashlib.sha256(path.read_bytes()).digest())
-        self.name = f"cnn-{identity.hexdigest()[:12]}"
-        path = cache / f"{self.name}.safetensors"
+        path = cache / f"cnn-{_data_hash(domain)}.safetensors"
         if not path.exists():
             _train(domain, path)
         try:
@@ -65,10 +63,34 @@ class CnnJudge:
             self._network.load_state_dict(safetensors.torch.load_file(path))
         except (safetensors.SafetensorError, KeyError, TypeError, RuntimeError):
             raise InputError(f"the cached judge {path} is damaged; delete it") from None
+        self.identity = f"cnn-{_weights_hash(self._network, self._vocabulary)}"
 
     def positive(self, sentences: Sequence[str]) -> Floats:
         """The probability that each sentence is positive."""
         return _positive(self._network, self._vocabulary.encode(map(tokenise, sentences)))
+
+
+def _data_hash(domain: Domain) -> str:
+    """Of the files and of how they are read, which names the judge in the cache."""
+    columns = domain.columns
+    reading: list[object] = [JUDGE_FORMAT, TOKENISER_VERSION, columns.text]
+    if columns != Columns(text=columns.text):  # otherwise the name is that of format 1
+        reading += [columns.label, columns.labels, columns.header_line, columns.names]
+    digest = hashlib.sha256(repr(reading).encode())
+    for _, first in sorted(domain.files.items()):
+        for path in shards(first):
+            check_size(path, path.stat().st_size)
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:_HASH_DIGITS]
+
+
+def _weights_hash(network: _Network, vocabulary: Vocabulary) -> str:
+    """One corpus can give other weights on other hardware, or under another PyTorch."""
+    digest = hashlib.sha256(json.dumps(vocabulary.words).encode())
+    for _, weights in sorted(network.state_dict().items()):
+        digest.update(weights.numpy().tobytes())
+    return digest.hexdigest()[:_HASH_DIGITS]
 
 
 @torch.no_grad()

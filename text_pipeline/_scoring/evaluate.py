@@ -1,14 +1,26 @@
 """Score anyone's file of outputs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from text_pipeline._data.corpus import Paths, choose, find_domains
-from text_pipeline._data.outputs import read_outputs
-from text_pipeline._scoring.alignment import check_alignment
-from text_pipeline._scoring.scorer import CLEAN_SCORES, SCORES, Scorer, Scores, copies
+from text_pipeline._data.columns import Columns, as_columns
+from text_pipeline._data.corpus import Domain, Paths, choose, find_domains
+from text_pipeline._data.labels import is_standard, label_key
+from text_pipeline._data.outputs import OUTPUT_COLUMNS, OutputTable, read_output_table
+from text_pipeline._data.tokens import source_key
+from text_pipeline._scoring.alignment import align
+from text_pipeline._scoring.results import Evaluation
+from text_pipeline._scoring.score import TextScore
+from text_pipeline._scoring.scorer import Scorer, copies
+from text_pipeline._scoring.selection import ScoreLike
 from text_pipeline._scoring.settings import Judges
+from text_pipeline._scoring.statistics import short_hash
 from theory_checks._common.devices import choose_device
-from theory_checks._common.log import say
+from theory_checks._common.errors import require
+from theory_checks._common.log import warn
+
+_LABELS_SHOWN = 6
 
 
 def evaluate(
@@ -19,52 +31,70 @@ def evaluate(
     judges: Judges | None = None,
     text_column: str | None = None,
     device: str = "auto",
-) -> Scores:
-    """The scores of a `source, output, target_label` file. Keys: docs/text-scores.md."""
-    target, rows = choose_device(device), read_outputs(Path(outputs))
-    domains = find_domains(data, text_column)
-    chosen = domains[choose("domain", domain, list(domains))]
-    sources = check_alignment(Path(outputs), rows, chosen, domains)
+    columns: Columns | None = None,
+    output_columns: Sequence[str] = OUTPUT_COLUMNS,
+    scores: ScoreLike | Sequence[ScoreLike] = (),
+) -> Evaluation:
+    """Score a system's outputs, beside those of copying the input. See docs/text-scores.md.
+
+    Args:
+        outputs: a CSV, TSV, JSON or Parquet table of `source`, `output` and `target_label`.
+        data: the labelled corpus that trains the CNN judge: a folder, or a file for each domain.
+        domain: the one that the sources come from.
+        judges: which models judge (default: `Judges()`, which downloads about 1 GB).
+        text_column: short for `Columns(text=...)`.
+        device: "auto", "cpu" or "cuda", for the pretrained models.
+        columns: how to read the corpus, and the names of its two labels.
+        output_columns: other names for the three columns of `outputs`.
+        scores: to add to the built-in ones: `TextScore` classes or instances, or "module:Name".
+
+    >>> import tempfile
+    >>> scratch = tempfile.TemporaryDirectory()
+    >>> corpus, table = Path(scratch.name, "food.csv"), Path(scratch.name, "outputs.csv")
+    >>> _ = corpus.write_text("text,label\\n" + "it is bad,0\\nit is good,1\\n" * 10)
+    >>> _ = table.write_text("source,output,target_label\\nthis is bad,this is good,1\\n")
+    >>> offline = Judges(pretrained=False, cache=scratch.name)
+    >>> result = evaluate(table, data=corpus, domain="food", judges=offline)
+    >>> result["accuracy"], result["copy_input"]["accuracy"]
+    (100.0, 0.0)
+    >>> scratch.cleanup()
+    """
+    judges, target = judges or Judges(), choose_device(device)
+    table = read_output_table(Path(outputs), output_columns)
+    domains = find_domains(data, as_columns(columns, text_column))
+    name = choose("domain", domain, list(domains))
+    chosen = domains[name] = _with_label_names(domains[name], table, judges)
+    rows, sources = align(table.path, table.transfers(chosen.columns.labels), chosen, domains)
+    added = [scores] if isinstance(scores, str | TextScore | type) else scores
+    scorer = Scorer(chosen, judges, target, added)
     if sources != "test":
-        say(
-            f"warning: these {len(rows):,} sources are not {chosen.name}'s whole test set, so the "
-            "scores cannot be set beside published ones"
+        warn(
+            f"these {len(rows):,} sources are not {name}'s whole test set, so the scores cannot be "
+            "set beside published ones"
         )
-    scorer = Scorer(chosen, judges or Judges(), target)
-    return {
-        **scorer.score(rows),
-        "domain": chosen.name,
-        "sources": sources,
-        "judge_accuracy": scorer.judge_accuracy,
-        "judge_split": scorer.judge_split,
-        "copy_input": scorer.score(copies(rows)),
-        "signature": f"sources:{chosen.name},{sources},{len(rows)}|{scorer.signature}",
-    }
-
-
-def in_words(scores: Scores) -> str:
-    """What `evaluate` returned, as a table."""
-    table = [("", "outputs", "copy the input")]
-    for key, (heading, decimals) in (SCORES | CLEAN_SCORES).items():
-        if key in scores:
-            cells = (_cell(one, key, decimals) for one in (scores, scores["copy_input"]))
-            table.append((heading, next(cells), next(cells)))
-    return "\n".join(
-        [
-            *(f"{name:<13}{system:<24}{copy}" for name, system, copy in table),
-            f"{scores['sentences']:,} sentences, {scores['empty_outputs']:,} empty outputs; "
-            "95% bootstrap intervals in brackets",
-            f"the CNN judge is {scores['judge_accuracy']:.1f}% accurate on {scores['domain']}'s "
-            f"{scores['judge_split']} set",
-            f"signature: {scores['signature']}",
-        ]
+    asked = short_hash(sorted((source_key(row.source), row.target) for row in rows))
+    return Evaluation(
+        system=scorer.measure(rows),
+        copy_input=scorer.measure(copies(rows)),
+        domain=name,
+        sources=sources,
+        judge_accuracy=scorer.judge_accuracy,
+        judge_split=scorer.judge_split,
+        signature=f"sources:{name},{sources},{len(rows)},{asked}|{scorer.signature}",
     )
 
 
-def _cell(scores: Scores, key: str, decimals: int) -> str:
-    if scores[key] is None:
-        return "-"
-    value, *bounds = (
-        f"{number:.{decimals}f}" for number in (scores[key], *scores["intervals"].get(key, ()))
+def _with_label_names(domain: Domain, table: OutputTable, judges: Judges) -> Domain:
+    """Where the corpus and the outputs spell two labels alike, their order does not matter."""
+    if domain.columns.labels or all(is_standard(row.label) for row in domain.valid() if row.label):
+        return domain
+    rows = [*domain.train(), *domain.valid()]
+    names = sorted({label_key(row.label) for row in rows if row.label})
+    found = f"{domain.files['train']} has the labels {', '.join(names[:_LABELS_SHOWN]):.200}"
+    require(len(names) == 2, f"{found}; a judge needs two, or another --label-column")
+    require(
+        table.label_values() <= set(names) and judges.labels_mean != "sentiment",
+        f"{found}; say which stands for 0 and which for 1, by --labels {' '.join(names)} or "
+        f"--labels {' '.join(reversed(names))}",
     )
-    return f"{value} [{', '.join(bounds)}]" if bounds else value
+    return replace(domain, columns=replace(domain.columns, labels=names))

@@ -1,62 +1,72 @@
-"""The scores that need public pretrained models."""
+"""The judges that are public pretrained models."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from text_pipeline._core.pretrained import load_pretrained
-from theory_checks._common.errors import require
-from theory_checks._common.log import progress_lines
+from text_pipeline._core.pretrained import load_pretrained, model_revision
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.log import Progress, part_of, progress_lines
 from theory_checks._types import Floats
 
+ADVICE = "give a folder that holds it, or add --no-pretrained"
 _BATCH, _PIECES_A_BATCH = 64, 1024
+_WINDOW = 1024  # word pieces; GPT-2's, so that a model with a longer memory gains nothing by it
+_PAIRS_AT_ONCE = 2000  # whose token vectors are held together
+_TINY = 1e-12
+_CAUSAL_TOLERANCE = 1e-4  # on logits
 
 
-def _load(kind: str, name: str, device: torch.device) -> tuple[Any, Any]:
-    return load_pretrained(
-        kind, name, device, "give a folder that holds it, or add --no-pretrained"
-    )
+class _Pretrained:
+    """`identity` is the model's part of a signature."""
 
-
-def _pieces(tokeniser: Any, sentences: Sequence[str], limit: int) -> list[list[int]]:
-    pieces = tokeniser(list(sentences))["input_ids"] if sentences else []
-    for sentence, numbers in zip(sentences, pieces, strict=True):
-        require(len(numbers) <= limit, f"'{sentence:.40}…' passes the limit of {limit} word pieces")
-    return pieces
-
-
-def _equal_lengths(
-    pieces: Sequence[list[int]], device: torch.device, label: str
-) -> Iterator[tuple[list[int], Tensor]]:
-    by_length: dict[int, list[int]] = {}
-    for row, numbers in enumerate(pieces):
-        by_length.setdefault(len(numbers), []).append(row)
-    progress, done = progress_lines(label), 0
-    for length, group in by_length.items():
-        size = min(_BATCH, 1 + _PIECES_A_BATCH // length)
-        for start in range(0, len(group), size):
-            rows = group[start : start + size]
-            yield rows, torch.tensor([pieces[row] for row in rows], device=device)
-            done += len(rows)
-            progress(done / len(pieces))
-
-
-class _Encoder:
     def __init__(self, kind: str, name: str, device: torch.device) -> None:
-        self._model, self._tokeniser = _load(kind, name, device)
+        self._model, self._tokeniser = load_pretrained(kind, name, device, ADVICE)
+        self._device = device
+        self._positions = getattr(self._model.config, "max_position_embeddings", None) or _WINDOW
+        self.identity = f"{'folder' if Path(name).is_dir() else name}@{model_revision(name)}"
 
-    def _outputs(self, sentences: Sequence[str], label: str) -> Iterator[tuple[list[int], Any]]:
-        """Rows and the model's output, in batches of one length."""
-        limit = min(self._model.config.max_position_embeddings, self._tokeniser.model_max_length)
-        pieces = _pieces(self._tokeniser, sentences, limit)
-        for rows, inputs in _equal_lengths(pieces, self._model.device, label):
-            yield rows, self._model(inputs)
+    def _pieces(self, sentences: Sequence[str], limit: int, *, marks: bool) -> list[list[int]]:
+        """`marks` adds the start and end marks that the model was trained with."""
+        if not sentences:
+            return []
+        pieces = self._tokeniser(list(sentences), add_special_tokens=marks)["input_ids"]
+        for sentence, numbers in zip(sentences, pieces, strict=True):
+            require(
+                len(numbers) <= limit, f"'{sentence:.40}…' passes the limit of {limit} word pieces"
+            )
+        return pieces
+
+    def _batches(
+        self, pieces: Sequence[list[int]], progress: Progress | None
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """Rows and their [rows, length] pieces. Sentences with no piece are in no batch."""
+        by_length: dict[int, list[int]] = {}
+        for row, numbers in enumerate(pieces):
+            if numbers:
+                by_length.setdefault(len(numbers), []).append(row)
+        done = 0
+        for length, group in by_length.items():
+            size = min(_BATCH, 1 + _PIECES_A_BATCH // length)
+            for start in range(0, len(group), size):
+                rows = group[start : start + size]
+                yield rows, torch.tensor([pieces[row] for row in rows], device=self._device)
+                done += len(rows)
+                if progress:
+                    progress(done / len(pieces))
+
+    def _encoder_batches(
+        self, sentences: Sequence[str], progress: Progress | None
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        limit = min(self._positions, self._tokeniser.model_max_length)
+        return self._batches(self._pieces(sentences, limit, marks=True), progress)
 
 
-class PretrainedJudge(_Encoder):
+class PretrainedJudge(_Pretrained):
     def __init__(self, name: str, device: torch.device) -> None:
         super().__init__("AutoModelForSequenceClassification", name, device)
         labels = {label.casefold(): index for index, label in self._model.config.id2label.items()}
@@ -67,61 +77,87 @@ class PretrainedJudge(_Encoder):
         self._positive = labels["positive"]
 
     def positive(self, sentences: Sequence[str]) -> Floats:
-        probabilities = np.empty(len(sentences))
-        for rows, output in self._outputs(sentences, "independent judge"):
-            probabilities[rows] = output.logits.softmax(dim=1)[:, self._positive].cpu().numpy()
+        """The probability that each sentence is positive."""
+        probabilities = np.full(len(sentences), 0.5)
+        for rows, inputs in self._encoder_batches(sentences, progress_lines("independent judge")):
+            logits = self._model(inputs).logits
+            probabilities[rows] = logits.softmax(dim=1)[:, self._positive].cpu().numpy()
         return probabilities
 
 
-class Preservation(_Encoder):
+class Preservation(_Pretrained):
     """CTC's preservation (Deng et al., 2021): each token is matched to its nearest opposite."""
 
     def __init__(self, name: str, device: torch.device) -> None:
         super().__init__("AutoModel", name, device)
-        self._last: tuple[Sequence[str], list[Tensor]] = [], []
+        if self._model.config.is_encoder_decoder:
+            self._model = self._model.get_encoder()
+        marks = self._tokeniser("word", return_special_tokens_mask=True)["special_tokens_mask"]
+        self._marks_before, self._marks_after = marks.index(0), marks[::-1].index(0)
+        self._last_sources: Sequence[str] = ()
+        self._last_vectors: list[Tensor] = []
 
     def f1(self, sources: Sequence[str], outputs: Sequence[str]) -> Floats:
-        if self._last[0] != sources:  # one table scores many systems on the same sources
-            self._last = sources, self._vectors(sources)
-        scores = []
-        for source, output in zip(self._last[1], self._vectors(outputs), strict=True):
-            if not len(source) or not len(output):  # only characters that the model drops
-                scores.append(0.0)
-                continue
-            cosines = (source @ output.T).clamp(min=0)
-            recall, precision = cosines.amax(dim=1).mean(), cosines.amax(dim=0).mean()
-            scores.append(float(2 * recall * precision / (recall + precision).clamp(min=1e-12)))
+        scores: list[float] = []
+        progress = progress_lines("preservation")
+        for start in range(0, len(sources), _PAIRS_AT_ONCE):
+            end = min(start + _PAIRS_AT_ONCE, len(sources))
+            if self._last_sources != sources[start:end]:  # systems of one table share their sources
+                self._last_vectors = self._vectors(sources[start:end], None)
+                self._last_sources = sources[start:end]
+            stage = part_of(progress, start / len(sources), end / len(sources))
+            scores += map(_greedy_f1, self._last_vectors, self._vectors(outputs[start:end], stage))
         return np.array(scores)
 
-    def _vectors(self, sentences: Sequence[str]) -> list[Tensor]:
-        found: dict[int, Tensor] = {}
-        for rows, output in self._outputs(sentences, "preservation"):
-            words = output.last_hidden_state[:, 1:-1]  # without the start and end marks
-            found |= zip(rows, torch.nn.functional.normalize(words, dim=2).cpu(), strict=True)
-        return [found[row] for row in range(len(sentences))]
+    def _vectors(self, sentences: Sequence[str], progress: Progress | None) -> list[Tensor]:
+        """For each sentence, its [pieces, width] unit vectors."""
+        found = [torch.empty(0)] * len(sentences)
+        for rows, inputs in self._encoder_batches(sentences, progress):
+            end = inputs.shape[1] - self._marks_after
+            words = self._model(inputs).last_hidden_state[:, self._marks_before : end]
+            unit = torch.nn.functional.normalize(words, dim=2).cpu()
+            for row, vectors in zip(rows, unit, strict=True):
+                found[row] = vectors
+        return found
 
 
-class LanguageModel:
+def _greedy_f1(source: Tensor, output: Tensor) -> float:
+    if not len(source) or not len(output):  # empty, or only characters that the model drops
+        return 0.0
+    cosines = (source @ output.T).clamp(min=0)
+    recall, precision = cosines.amax(dim=1).mean(), cosines.amax(dim=0).mean()
+    return float(2 * recall * precision / (recall + precision).clamp(min=_TINY))
+
+
+class LanguageModel(_Pretrained):
     def __init__(self, name: str, device: torch.device) -> None:
-        self._model, self._tokeniser = _load("AutoModelForCausalLM", name, device)
-        self._room = min(self._model.config.max_position_embeddings, 1024) - 1
+        super().__init__("AutoModelForCausalLM", name, device)
+        self._room = min(self._positions, _WINDOW) - 1  # beside the start token
+        self._start = self._start_token(name)
+        require(
+            self._is_causal(),
+            f"{name} sees the words that it predicts, so it has no perplexity; give "
+            "--language-model a left-to-right model, such as GPT-2",
+        )
 
     def surprise_alone(self, sentences: Sequence[str]) -> Floats:
         """[sentences, 2]: nats and word pieces, with each sentence read on its own."""
-        found = _pieces(self._tokeniser, [" " + sentence for sentence in sentences], self._room)
-        pieces = [[self._tokeniser.bos_token_id, *numbers] for numbers in found]
-        nats = np.empty(len(pieces))
-        for rows, text in _equal_lengths(pieces, self._model.device, "grammar"):
-            log_p = self._model(text[:, :-1], use_cache=False).logits.log_softmax(dim=2)
+        pieces = self._running_pieces(sentences)
+        started = [[self._start, *numbers] if numbers else [] for numbers in pieces]
+        nats = np.zeros(len(pieces))
+        for rows, text in self._batches(started, progress_lines("grammar")):
+            log_p = self._logits(text[:, :-1]).log_softmax(dim=2)
             nats[rows] = -log_p.gather(2, text[:, 1:, None]).sum(dim=(1, 2)).cpu().numpy()
-        return np.column_stack([nats, list(map(len, found))])
+        return np.column_stack([nats, list(map(len, pieces))])
 
     def surprise(self, sentences: Sequence[str]) -> Floats:
         """[sentences, 2]: nats and word pieces, with the sentences read as running text.
 
         Each window starts afresh and holds as many whole sentences as the model can see.
         """
-        pieces = _pieces(self._tokeniser, [" " + sentence for sentence in sentences], self._room)
+        pieces = self._running_pieces(sentences)
+        if not any(pieces):
+            return np.zeros((len(sentences), 2))
         windows: list[list[int]] = [[]]
         for numbers in pieces:
             if len(windows[-1]) + len(numbers) > self._room:
@@ -129,9 +165,35 @@ class LanguageModel:
             windows[-1] += numbers
         nats, progress = [], progress_lines("perplexity")
         for index, window in enumerate(windows):
-            text = torch.tensor([self._tokeniser.bos_token_id, *window], device=self._model.device)
-            logits = self._model(text[None, :-1], use_cache=False).logits[0]
+            text = torch.tensor([self._start, *window], device=self._device)
+            logits = self._logits(text[None, :-1])[0]
             nats.append(torch.nn.functional.cross_entropy(logits, text[1:], reduction="none").cpu())
             progress((index + 1) / len(windows))
         by_sentence = torch.cat(nats).split(list(map(len, pieces)))
         return np.array([[float(part.sum()), len(part)] for part in by_sentence])
+
+    def _running_pieces(self, sentences: Sequence[str]) -> list[list[int]]:
+        return self._pieces([" " + sentence for sentence in sentences], self._room, marks=False)
+
+    def _logits(self, text: Tensor) -> Tensor:
+        return self._model(text, use_cache=False).logits
+
+    def _start_token(self, name: str) -> int:
+        """A model that has no start token was trained with its end token between texts."""
+        tokeniser: Any = self._tokeniser
+        for token in (tokeniser.bos_token_id, tokeniser.eos_token_id):
+            if token is not None:
+                return token
+        raise InputError(
+            f"{name} has no start (BOS) or end (EOS) token from which to predict a first word; "
+            "give --language-model a model that has one, such as GPT-2"
+        )
+
+    def _is_causal(self) -> bool:
+        """`transformers` also loads masked models, such as RoBERTa, under this class."""
+        texts = self._running_pieces(["the soup was great", "we agree"])
+        first, second = (
+            self._logits(torch.tensor([[self._start, *text]], device=self._device))[0, 0].cpu()
+            for text in texts
+        )
+        return torch.allclose(first, second, rtol=_CAUSAL_TOLERANCE, atol=_CAUSAL_TOLERANCE)

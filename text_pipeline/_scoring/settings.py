@@ -3,17 +3,32 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from theory_checks._common.errors import require
-from theory_checks._common.options import option
+from theory_checks._common.options import option, validate_options
 
 
 @dataclass(frozen=True, kw_only=True)
 class Judges:
-    """Without `pretrained`, nothing is downloaded and the scores that need a model are None."""
+    """Which models score text. Each is a name on the Hugging Face hub, or a folder.
+
+    Args:
+        pretrained: if false, nothing is downloaded and the scores that need a model are None.
+        clean: whether to add the clean-transfer rate.
+        sentiment_model: the independent judge, whose labels are "negative" and "positive".
+        language_model: a left-to-right model, for perplexity.
+        embedding_model: for preservation.
+        cache: the folder of the trained CNN judges.
+        labels_mean: "sentiment" if label 0 is negative and 1 positive. With "other", the scores
+            that assume so are None. "auto" goes by the labels' names, or by a test.
+
+    >>> Judges(pretrained=False, cache="judges").cache_folder.name
+    'judges'
+    """
 
     pretrained: bool = True
-    clean: bool = False  # whether to add the clean-transfer rate
+    clean: bool = False
     sentiment_model: str = option(
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         "the independent judge, by name or folder",
@@ -25,8 +40,13 @@ class Judges:
     cache: str | None = option(
         None, "folder of the trained CNN judges (default: matte-testbed in the user's cache)"
     )
+    labels_mean: Literal["auto", "sentiment", "other"] = option(
+        "auto",
+        "sentiment: label 0 is negative and 1 positive; other: leave out the scores that assume so",
+    )
 
     def __post_init__(self) -> None:
+        validate_options(self)
         require(
             self.pretrained or not self.clean, "the clean-transfer rate needs the pretrained judges"
         )

@@ -1,8 +1,10 @@
 """Scores as functions of sums over sentences, which makes the bootstrap cheap."""
 
+import hashlib
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
@@ -12,57 +14,91 @@ from text_pipeline._data.tokens import normalise
 from theory_checks._types import Floats
 
 RESAMPLES = 1000
+BLEU_ORDERS = 4
+BLEU_METHOD = f"sacrebleu-{version('sacrebleu')},{BLEU_ORDERS}-gram,exp"
+_PERCENTILES = (2.5, 97.5)
+_HASH_DIGITS = 12
 
 
 class Statistic(NamedTuple):
-    """`rows` has one row a sentence; `score` takes their sum, and gives NaN where undefined."""
+    """A score that is a function of sums over sentences, such as a ratio of two totals.
+
+    Args:
+        rows: [sentences, k], what each sentence adds.
+        score: from the [k] totals to the score, or NaN where it is undefined.
+
+    >>> Statistic(np.array([[1, 4], [2, 2]]), lambda total: total[0] / total[1]).value()
+    0.5
+    """
 
     rows: Floats
     score: Callable[[Floats], float]
 
+    def value(self) -> float:
+        return float(self.score(self.rows.sum(axis=0)))
+
+
+class Estimate(NamedTuple):
+    value: float
+    interval: tuple[float, float] | None = None  # 95%, over resampled sentences
+
+
+class SentenceBleu(NamedTuple):
+    """sacreBLEU's counts for each output, and its smoothed score."""
+
+    matches: Floats  # [sentences, orders]
+    ngrams: Floats  # [sentences, orders]
+    lengths: Floats  # [sentences, 2]: of the output, and of the reference that is nearest in length
+    scores: Floats  # [sentences], from 0 to 100
+
+    def corpus(self) -> Statistic:
+        return Statistic(np.hstack([self.matches, self.ngrams, self.lengths]), _corpus_bleu)
+
 
 def mean_of(values: Floats) -> Statistic:
-    return Statistic(np.column_stack([values, np.ones(len(values))]), lambda t: t[0] / t[1])
+    rows = np.column_stack([values, np.ones(len(values))])
+    return Statistic(rows, lambda total: total[0] / total[1])
 
 
-def perplexity(nats_and_pieces: Floats) -> Statistic:
-    return Statistic(nats_and_pieces, lambda t: math.exp(t[0] / t[1]) if t[1] else math.nan)
-
-
-def bleu(outputs: Sequence[str], references: Sequence[str]) -> tuple[Statistic, Floats]:
-    """Corpus BLEU, and each sentence's smoothed BLEU, for normalised sentences."""
+def sentence_bleu(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> SentenceBleu:
+    """For normalised sentences. Each output has one or more references."""
     metric = BLEU(tokenize="none", effective_order=True, force=True)
-    scores = [metric.sentence_score(o, [r]) for o, r in zip(outputs, references, strict=True)]
-    rows = np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores], dtype=float)
-
-    def corpus_score(total: Floats) -> float:
-        counts = [round(value) for value in total]
-        found = BLEU.compute_bleu(counts[:4], counts[4:8], counts[8], counts[9], "exp")
-        return min(100.0, found.score)
-
-    return Statistic(rows, corpus_score), np.array([min(100.0, s.score) for s in scores])
+    found = [metric.sentence_score(o, list(r)) for o, r in zip(outputs, references, strict=True)]
+    return SentenceBleu(
+        matches=np.array([one.counts for one in found], dtype=float),
+        ngrams=np.array([one.totals for one in found], dtype=float),
+        lengths=np.array([[one.sys_len, one.ref_len] for one in found], dtype=float),
+        scores=np.array([min(100.0, one.score) for one in found]),
+    )
 
 
 def corpus_bleu(outputs: Sequence[str], references: Sequence[str]) -> float:
-    statistic = bleu(list(map(normalise, outputs)), list(map(normalise, references)))[0]
-    return statistic.score(statistic.rows.sum(axis=0))
-
-
-def diversity_2(sentences: Sequence[str]) -> float | None:
-    """Distinct word pairs over all word pairs. It falls as the number of sentences grows."""
-    pairs = [pair for sentence in sentences for pair in pairwise(sentence.split())]
-    return len(set(pairs)) / len(pairs) if pairs else None
+    """For sentences as they are written, with one reference each."""
+    single = [[normalise(reference)] for reference in references]
+    return sentence_bleu(list(map(normalise, outputs)), single).corpus().value()
 
 
 def estimate(
     statistics: Mapping[str, Statistic], count: int
 ) -> tuple[dict[str, float], dict[str, list[float]]]:
-    """Each defined score, and its 95% percentile interval over resampled sentences."""
-    scores = {name: float(s.score(s.rows.sum(axis=0))) for name, s in statistics.items()}
-    scores = {name: score for name, score in scores.items() if not math.isnan(score)}
-    rng, draws = np.random.default_rng(0), {name: list[float]() for name in scores}
+    """Each defined score, and its 95% percentile interval over `count` resampled sentences."""
+    scores = {name: statistic.value() for name, statistic in statistics.items()}
+    scores = {name: score for name, score in scores.items() if math.isfinite(score)}
+    rng = np.random.default_rng(0)
+    draws: dict[str, list[float]] = {name: [] for name in scores}
     for _ in range(RESAMPLES):
         weights = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
         for name, found in draws.items():
             found.append(statistics[name].score(weights @ statistics[name].rows))
-    return scores, {name: np.nanpercentile(d, [2.5, 97.5]).tolist() for name, d in draws.items()}
+    return scores, {name: np.nanpercentile(d, _PERCENTILES).tolist() for name, d in draws.items()}
+
+
+def short_hash(value: object) -> str:
+    """Of anything that JSON can hold, for a signature."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:_HASH_DIGITS]
+
+
+def _corpus_bleu(total: Floats) -> float:
+    *counts, length, reference_length = (round(value) for value in total)
+    matches, ngrams = counts[:BLEU_ORDERS], counts[BLEU_ORDERS:]
+    return min(100.0, BLEU.compute_bleu(matches, ngrams, length, reference_length, "exp").score)

@@ -1,0 +1,21 @@
+"""The text scores, a file each. A file gives its `TextScore` class as `SCORE`."""
+
+from theory_checks._common.registry import Registry
+
+TEXT_SCORES = Registry(
+    "text score",
+    __name__,
+    "SCORE",
+    first=(
+        "accuracy",
+        "accuracy-independent",
+        "bleu",
+        "bleu-human",
+        "g-geometric",
+        "g-harmonic",
+        "perplexity",
+        "preservation",
+        "diversity-2",
+        "clean",
+    ),
+)
