@@ -7,6 +7,7 @@ from text_pipeline import Columns
 from text_pipeline._data import lines
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import MAX_ROWS, Transfer, read_outputs, write_outputs
+from text_pipeline._data.references import read_references
 from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tokens import normalise
 from theory_checks._common.errors import InputError
@@ -22,6 +23,7 @@ ROWS = [("Good, really good; yes", 1), ('"Café" was bad', 0)]
         ("a.csv", 'Review\n\ntext,label\n"Good, really good; yes",pos\n"""Café"" was bad",NEG\n'),
         ("a.tsv", 'text\tscore\nGood, really good; yes\t1\n"Café" was bad\t0\n'),
         ("a.tsv", 'text\tscore\nGood, really good; yes\t1\n"""Café"" was bad"\t0\n'),
+        ("a.tsv", 'text\tscore\nGood, really good; yes\t1.0E+00\n"Café" was bad\t0,0\n'),
         ("a.jsonl", "\n\n".join(json.dumps({"Text": t, "label": bool(n)}) for t, n in ROWS)),
         ("a.txt", "\r\n".join(json.dumps({"score": n, "review": t}) for t, n in ROWS)),
     ],
@@ -40,6 +42,7 @@ def test_every_way_of_saving_gives_the_same_sentences(tmp_path, name, text):
         ("a.txt", b"good\t1\nbad\t0\n", "name it .tsv"),
         ("a.csv", b"good,1\nbad,0\n", "no column named"),
         ("a.csv", b"text,label\ngood, very,1\n", "line 2 has 3 fields"),
+        ("a.csv", b"text,label\ngood,1\nbad,0\ntext\n", "line 4 has only 1 of the 2 columns"),
         ("a.csv", b"text,review\na,b\n", "text and review"),
         ("a.jsonl", b'{"text": "a"}\n{"text": \n', "line 2 is not a JSON object"),
         ("a.jsonl", b'{"body": "a"}\n', "--text-column"),
@@ -68,6 +71,36 @@ def test_outputs_survive_writing_and_never_start_a_formula(tmp_path):
     write_outputs(tmp_path / "o.tsv", rows)
     assert [row[:3] for row in read_outputs(tmp_path / "o.tsv")] == [row[:3] for row in rows]
     assert (tmp_path / "o.tsv").read_text().splitlines()[1] == " =1+1\t\t1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "so cold\tso warm\twarm, even\nslow\tquick\n",
+        "Source\tAnn\tBob\nso cold\tso warm\twarm, even\nslow\tquick\n",
+        'Our rewrites\n\nsource,ref 1,ref 2\nso cold,so warm,"warm, even"\nslow,quick,\n',
+        "id;Rewrite;Text;Rewrite;Note\n1;so warm;so cold;warm, even;checked\n2;;slow;quick;\n",
+        "\tsrc\tref0\tref b\tlabel\n0\tso cold\tso warm\twarm, even\t1\n1\tslow\tquick\t\t1\n",
+    ],
+)
+def test_every_way_of_saving_gives_the_same_references(tmp_path, text):
+    (tmp_path / "reference.0").write_text(text)
+    found = [(row.source, row.rewrites) for row in read_references(tmp_path / "reference.0")]
+    assert found == [("so cold", ["so warm", "warm, even"]), ("slow", ["quick"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("cold\twarm\t1\nslow\tquick\t1\n", "a number in every line"),
+        ("7\tcold\twarm\n8\tslow\tquick\n", "a number in every line"),
+        ("cold,warm\n", "line 1 is not source<TAB>rewrite; a header"),
+    ],
+)
+def test_references_whose_columns_are_unclear_are_refused(tmp_path, text, cause):
+    (tmp_path / "reference.0").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_references(tmp_path / "reference.0")
 
 
 def write_dast(folder, **splits):

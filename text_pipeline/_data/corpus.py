@@ -107,7 +107,8 @@ def choose(kind: str, name: str, known: Sequence[str]) -> str:
 def _test_sentences(sources: list[Sentence]) -> list[Sentence]:
     """If most lines share their source, they list its rewrites; a few repeats are the set's own."""
     lines = Counter((source.text, source.label) for source in sources)
-    if 2 * sum(count for count in lines.values() if count > 1) <= len(sources):
+    sharing = sum(count for count in lines.values() if count > 1)
+    if sharing <= len(sources) / 2:
         return sources
     first: dict[tuple[str, str | None], Sentence] = {}
     for source in sources:

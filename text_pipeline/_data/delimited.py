@@ -16,10 +16,10 @@ _TITLE_LINES, _SAMPLE_ROWS = 50, 200
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _NUMBER = re.compile(r"_?[\d.,]+")  # as `column_key` spells one
 
-_Row = tuple[int, list[str]]  # line number, cells
+Row = tuple[int, list[str]]  # line number, cells
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     line: int  # from 1; 0 if the user gave the names
     separator: str
     names: list[str]
@@ -29,22 +29,42 @@ def delimited_records(
     path: Path, lines: Sequence[str], fields: Sequence[Field], columns: Columns
 ) -> Iterator[Record]:
     header = _find_header(path, lines, fields, columns)
-    places, width = find_fields(fields, header.names, path), len(header.names)
+    places = find_fields(fields, header.names, path)
+    for line, cells in rows_below(path, lines, header):
+        if len(cells) < len(header.names):
+            raise InputError(
+                f"{path}, line {line} has only {len(cells)} of the {len(header.names)} columns"
+            )
+        yield line, [None if place is None else cells[place].strip() for place in places]
+
+
+def rows_below(path: Path, lines: Sequence[str], header: Header) -> Iterator[Row]:
+    """The rows that hold anything. None is longer than the header, but one may be shorter."""
+    width = len(header.names)
     for line, cells in _rows(path, lines, header):
-        if not _fits(cells, width):
+        if _is_filled(cells[width:]):
             raise InputError(
                 f"{path}, line {line} has {len(cells)} fields where the header has {width}; "
                 f"put quotes around a sentence that holds {header.separator!r}"
             )
         if not _repeats(cells, header):
-            yield line, [None if place is None else cells[place].strip() for place in places]
+            yield line, cells
+
+
+def possible_headers(lines: Sequence[str]) -> list[Header]:
+    """Each of the first lines, split at each usual separator."""
+    return [_read_header(lines, line, mark) for line in _first_filled(lines) for mark in "\t,;|"]
+
+
+def _first_filled(lines: Sequence[str]) -> list[int]:
+    return list(islice((n for n, line in enumerate(lines, 1) if line.strip()), _TITLE_LINES))
 
 
 def _find_header(
     path: Path, lines: Sequence[str], fields: Sequence[Field], columns: Columns
-) -> _Header:
+) -> Header:
     separators = ",\t;|" if path.suffix.lower() == ".csv" else "\t,;|"
-    filled = list(islice((n for n, line in enumerate(lines, 1) if line.strip()), _TITLE_LINES))
+    filled = _first_filled(lines)
     require(filled, f"{path} is empty")
     if columns.header_line:
         require(columns.header_line <= len(lines), f"{path} has no line {columns.header_line}")
@@ -58,7 +78,7 @@ def _find_header(
         candidates = [header for header in candidates if not _is_data(header, lines)]
     if not candidates and columns.names:
         names = list(map(column_key, columns.names))
-        candidates = [_Header(0, separator, names) for separator in separators]
+        candidates = [Header(0, separator, names) for separator in separators]
     if not candidates:
         first = max(readings[: len(separators)], key=lambda header: len(header.names))
         raise InputError(
@@ -74,11 +94,11 @@ def _find_header(
     return header
 
 
-def _read_header(lines: Sequence[str], line: int, separator: str) -> _Header:
+def _read_header(lines: Sequence[str], line: int, separator: str) -> Header:
     names = list(map(column_key, _cells(lines[line - 1], separator)))
     while names and not names[-1]:
         names.pop()
-    return _Header(line, separator, names)
+    return Header(line, separator, names)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -89,7 +109,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _plausibility(
-    header: _Header, lines: Sequence[str], fields: Sequence[Field]
+    header: Header, lines: Sequence[str], fields: Sequence[Field]
 ) -> tuple[bool, int, bool, bool]:
     """A title or a sentence can hold a column's name too. Of equals, the first is the header."""
     named = sum(bool(set(field.names) & set(header.names)) for field in fields)
@@ -97,7 +117,7 @@ def _plausibility(
     return _most_rows_fit(header, lines), named, has_columns, not _has_numbers(header)
 
 
-def _most_rows_fit(header: _Header, lines: Sequence[str]) -> bool:
+def _most_rows_fit(header: Header, lines: Sequence[str]) -> bool:
     below = (lines[index] + "\n" for index in range(header.line, len(lines)))
     rows: Iterator[list[str]]
     if header.separator == "\t":
@@ -108,26 +128,26 @@ def _most_rows_fit(header: _Header, lines: Sequence[str]) -> bool:
         sample = list(islice(filter(_is_filled, rows), _SAMPLE_ROWS))
     except csv.Error:
         return False
-    return 2 * sum(_fits(cells, len(header.names)) for cells in sample) > len(sample)
+    return sum(_fits(cells, len(header.names)) for cells in sample) > len(sample) / 2
 
 
-def _is_data(header: _Header, lines: Sequence[str]) -> bool:
+def _is_data(header: Header, lines: Sequence[str]) -> bool:
     """Such as "review,1" among the rows of a table that has no header."""
     return _has_numbers(header) and _has_rows_above(header, lines)
 
 
-def _has_numbers(header: _Header) -> bool:
+def _has_numbers(header: Header) -> bool:
     return any(map(_NUMBER.fullmatch, header.names))
 
 
-def _has_rows_above(header: _Header, lines: Sequence[str]) -> bool:
+def _has_rows_above(header: Header, lines: Sequence[str]) -> bool:
     """Whether a line above the header fills its columns, as a title seldom does."""
     width = sum(map(bool, header.names))
     above = (_cells(line, header.separator) for line in lines[: max(header.line - 1, 0)])
     return any(sum(bool(cell.strip()) for cell in cells) >= width for cells in above)
 
 
-def _rows(path: Path, lines: Sequence[str], header: _Header) -> list[_Row]:
+def _rows(path: Path, lines: Sequence[str], header: Header) -> list[Row]:
     start, separator = header.line, header.separator
     if separator != "\t":
         return _quoted_rows(path, lines, start, separator)
@@ -142,14 +162,14 @@ def _rows(path: Path, lines: Sequence[str], header: _Header) -> list[_Row]:
     return without_quoting(rows)
 
 
-def without_quoting(rows: list[_Row]) -> list[_Row]:
+def without_quoting(rows: list[Row]) -> list[Row]:
     """Rows that were split at tabs, unquoted if all their quotes are as a spreadsheet writes."""
     if all(_QUOTED.fullmatch(cell) for _, cells in rows for cell in cells if '"' in cell):
         return [(number, list(map(_unquote, cells))) for number, cells in rows]
     return rows
 
 
-def _quoted_rows(path: Path, lines: Sequence[str], start: int, separator: str) -> list[_Row]:
+def _quoted_rows(path: Path, lines: Sequence[str], start: int, separator: str) -> list[Row]:
     ended = (line + "\n" for line in lines[start:])
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -166,9 +186,10 @@ def _fits(cells: Sequence[str], width: int) -> bool:
     return len(cells) >= width and not _is_filled(cells[width:])
 
 
-def _repeats(cells: Sequence[str], header: _Header) -> bool:
+def _repeats(cells: Sequence[str], header: Header) -> bool:
     """Joining files leaves their headers between the rows."""
-    return all(column_key(cell) == name for cell, name in zip(cells, header.names, strict=False))
+    pairs = zip(cells, header.names, strict=False)
+    return len(cells) >= len(header.names) and all(column_key(cell) == name for cell, name in pairs)
 
 
 def _unquote(cell: str) -> str:

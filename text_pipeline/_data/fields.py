@@ -1,5 +1,6 @@
 """The columns that a reader asks a file for, whatever the file's format."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +48,7 @@ def as_text(value: object, place: Path | str) -> str | None:
     """A value of JSON or Parquet, as a table would hold it. Null and NaN are None."""
     if isinstance(value, str):
         return value
-    if value is None or value != value:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     require(
         not isinstance(value, list | dict | bytes),

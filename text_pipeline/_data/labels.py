@@ -9,18 +9,19 @@ SENTIMENTS = ("negative", "positive")  # by label
 SENTIMENT_WORDS = {"negative": 0, "neg": 0, "positive": 1, "pos": 1}
 NUMBERS = {"0": 0, "false": 0, "1": 1, "true": 1}
 
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d*)?(?:e[+-]?\d+)?")
 
 
 def label_key(label: str) -> str:
     """One spelling of a label.
 
-    >>> label_key(" Formal"), label_key("1.0")
-    ('formal', '1')
+    >>> label_key(" Formal"), label_key("1.0"), label_key("1.00E+00")
+    ('formal', '1', '1')
     """
     key = label.strip().casefold()
-    whole = _WHOLE_NUMBER.fullmatch(key)
-    return whole[1] if whole else key
+    if _NUMBER.fullmatch(key) and (number := float(key.replace(",", "."))).is_integer():
+        return str(int(number))
+    return key
 
 
 def is_standard(label: str) -> bool:

@@ -72,9 +72,9 @@ def _text_records(
 ) -> tuple[str, Iterator[Record]]:
     lines = read_lines(path)
     sample = [line.strip() for line in lines[:_SAMPLE_LINES] if line.strip()]
-    if 2 * sum(map(_starts_json, sample)) > len(sample):
+    if sum(map(_starts_json, sample)) > len(sample) / 2:
         return json_records(path, lines, fields)  # DAST keeps JSON Lines in .txt files
-    if 2 * sum("\t" in line for line in sample) > len(sample):
+    if sum("\t" in line for line in sample) > len(sample) / 2:
         require(
             columns.names or columns.header_line,
             f"{path} has tabs in most lines; if it is a table, name it .tsv and give it a header, "
