@@ -4,14 +4,16 @@ import copy
 import json
 import math
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 import torch
 import transformers
 
+from tests.pretend_cuda import pretend_cuda
 from text_pipeline import Columns, Statistic, TextScore, check_text_score, evaluate
+from text_pipeline._core.tensor_files import write_tensors
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import Transfer, write_outputs
 from text_pipeline._scoring import pretrained
@@ -119,6 +121,33 @@ def test_a_users_score_runs_from_the_command_line(command, own_module, corpus, o
     command(*words, "blue").refused("choose from accuracy")
 
 
+@dataclass
+class LongerThan(TextScore):
+    words: int
+    columns = {"long": "Long"}
+
+    def __call__(self, case):
+        return {"long": [100 * (len(output.split()) > self.words) for output in case.outputs]}
+
+    def method(self, judges):
+        return f"words-{self.words}"
+
+
+def test_a_users_score_may_have_settings_of_its_own(score):
+    four, five = (score(scores=[LongerThan(words), LongerThan(words)]) for words in (4, 5))
+    assert (four["long"], five["long"]) == (100, 0) and four.signature != five.signature
+
+
+def test_every_score_is_the_same_on_a_pretend_gpu(score, small_judges):
+    judges = replace(small_judges, clean=True, labels_mean="sentiment")
+    expected = score(judges, device="cpu")
+    with pretend_cuda() as gpu:
+        found = score(judges, device="cuda")
+    assert gpu.uploads and set(found["left_out"]) == {"bleu_human"}
+    for key, estimate in expected.system.estimates.items():
+        assert found[key] == pytest.approx(estimate.value, rel=1e-4)
+
+
 def test_a_users_score_that_fails_costs_no_other(score, capsys):
     result = score(scores=own_score(lambda case: 1 / 0))
     assert result["mine"] is None and "ZeroDivisionError" in result["left_out"]["mine"]
@@ -183,6 +212,16 @@ def test_the_signature_follows_the_cnn_judges_weights(score, offline, tmp_path):
     assert score(replace(offline, cache=str(cache))).signature != signature
 
 
+def test_a_cached_judge_that_is_damaged_or_newer_is_refused(score, offline, tmp_path):
+    score()
+    judges = replace(offline, cache=str(shutil.copytree(offline.cache, tmp_path / "cache")))
+    for stamp, cause in (("1", "is damaged.*delete it"), ("99", "has format 99")):
+        for path in judges.cache_folder.glob("*.safetensors"):
+            write_tensors(path, {"other": torch.zeros(1)}, {"format": stamp})
+        with pytest.raises(InputError, match=cause):
+            score(judges)
+
+
 def test_scores_that_assume_sentiment_are_left_out_on_other_styles(score, small_judges):
     judges = replace(small_judges, clean=True)
     doubted, stated = score(judges), score(replace(judges, labels_mean="sentiment"))
@@ -235,20 +274,20 @@ def test_a_language_model_with_no_start_token_starts_from_its_end_token(small_mo
     assert tokeniser.bos_token_id is None
     text = torch.tensor([[tokeniser.eos_token_id, *tokeniser(words)["input_ids"]]])
     loss = transformers.GPT2LMHeadModel.from_pretrained(folder)(text, labels=text).loss.item()
-    model = pretrained.LanguageModel(str(folder), CPU)
+    model = pretrained.FluencyModel(str(folder), CPU)
     for found in (model.surprise([words]), model.surprise_alone([words])):
         assert found[0] == pytest.approx([4 * loss, 4], rel=1e-5)
 
 
 def test_models_that_have_no_perplexity_are_refused(small_models, tmp_path):
     with pytest.raises(InputError, match="sees the words that it predicts"):
-        pretrained.LanguageModel(str(small_models / "bert"), CPU)
+        pretrained.FluencyModel(str(small_models / "bert"), CPU)
     folder = shutil.copytree(small_models / "gpt2", tmp_path / "gpt2")
     tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
     tokeniser.eos_token = None
     tokeniser.save_pretrained(folder)
     with pytest.raises(InputError, match=r"no start \(BOS\) or end \(EOS\) token"):
-        pretrained.LanguageModel(str(folder), CPU)
+        pretrained.FluencyModel(str(folder), CPU)
 
 
 @pytest.mark.parametrize("name", ["gpt2", "t5"])

@@ -10,7 +10,7 @@ from text_pipeline._core.pretrained import model_revision
 from text_pipeline._data.corpus import Domain
 from text_pipeline._data.tokens import normalise, source_key
 from text_pipeline._scoring.cnn_judge import CnnJudge
-from text_pipeline._scoring.pretrained import ADVICE, LanguageModel, Preservation, PretrainedJudge
+from text_pipeline._scoring.pretrained import ADVICE, FluencyModel, Preservation, PretrainedJudge
 from text_pipeline._scoring.sentiment import Meaning, meaning_of_labels
 from text_pipeline._scoring.settings import Judges
 from theory_checks._types import Floats
@@ -41,8 +41,8 @@ class Panel:
         return self._load(PretrainedJudge, self.settings.sentiment_model)
 
     @cached_property
-    def language_model(self) -> LanguageModel:
-        return self._load(LanguageModel, self.settings.language_model)
+    def language_model(self) -> FluencyModel:
+        return self._load(FluencyModel, self.settings.language_model)
 
     @cached_property
     def embeddings(self) -> Preservation:

@@ -129,7 +129,7 @@ def _greedy_f1(source: Tensor, output: Tensor) -> float:
     return float(2 * recall * precision / (recall + precision).clamp(min=_TINY))
 
 
-class LanguageModel(_Pretrained):
+class FluencyModel(_Pretrained):
     def __init__(self, name: str, device: torch.device) -> None:
         super().__init__("AutoModelForCausalLM", name, device)
         self._room = min(self._positions, _WINDOW) - 1  # beside the start token

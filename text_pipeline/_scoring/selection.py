@@ -13,7 +13,7 @@ ScoreLike = str | TextScore | type[TextScore]
 
 def choose_scores(added: Sequence[ScoreLike] = ()) -> list[TextScore]:
     """The built-in scores that always run, and `added`. Built-in ones come first."""
-    named = [load_score(one) for one in dict.fromkeys(added)]
+    named = [load_score(one) for place, one in enumerate(added) if one not in added[:place]]
     requested = {type(score) for score in named}
     built_in = [load_score(name) for name in TEXT_SCORES.names()]
     chosen = [score for score in built_in if not score.on_request or type(score) in requested]
