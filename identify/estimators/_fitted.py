@@ -1,6 +1,6 @@
 """One trained model, used with NumPy arrays in the data's own units."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from identify.estimators._models import Shape, build_model
-from identify.estimators._protocol import Latents
+from identify.estimators._protocol import Latents, Shape
+from identify.estimators._registry import REGISTRY
 from identify.estimators._settings import TrainingSettings
 from identify.matte._interfaces import autodiff_jacobian
 from identify.matte._stack import Stack
 from theory_checks._common.devices import one_thread
 from theory_checks._common.errors import InputError, require
-from theory_checks._common.files import atomic_write, finite_matrix, read_json, write_json
+from theory_checks._common.files import atomic_write, finite_matrix, read_stamped, write_json
+from theory_checks._common.options import from_stored, to_stored
 from theory_checks._types import Floats
 
 MODEL_FORMAT = 1
@@ -35,7 +36,10 @@ class Units:
     @classmethod
     def of(cls, x: Floats) -> "Units":
         constant = np.ptp(x, axis=0) == 0
-        return cls(np.where(constant, x[0], x.mean(axis=0)), np.where(constant, 1, x.std(axis=0)))
+        # Dividing by a power of two is exact, and keeps the squares of 1e±200 within range.
+        size = np.ldexp(0.5, np.frexp(np.abs(x).max(axis=0))[1])
+        mean, std = (x / size).mean(axis=0) * size, (x / size).std(axis=0) * size
+        return cls(np.where(constant, x[0], mean), np.where(constant, 1, std))
 
     def standardise(self, x: Floats) -> Tensor:
         """[1, n, d_x]. Done in float64, where a large offset does not swallow the signal."""
@@ -49,6 +53,7 @@ class FittedModel:
     """Get one from `identify.fit.fit` or `FittedModel.load`.
 
     `u` holds the domain labels that the model was fitted with; it may be None for one domain.
+    `estimator` and `revision` say what made the model, and `steps` how long it trained.
     """
 
     def __init__(
@@ -58,14 +63,21 @@ class FittedModel:
         training: TrainingSettings,
         units: Units,
         weights: dict[str, Tensor],
+        options: Mapping[str, Any] | None = None,
     ) -> None:
+        # The name may come from a file, so it must never be taken for an import path.
+        require(estimator in REGISTRY.names(), f"this release has no estimator {estimator!r}")
+        self.revision = 1
+        self.steps: int | None = None
+        self._options = dict(options or {})
         self.estimator, self._shape, self._training, self._units = estimator, shape, training, units
         self.domains: Sequence[str] = [str(index) for index in range(shape.domains)]
-        self._network = build_model(estimator, shape, training, Stack([0]))
+        method = from_stored(REGISTRY.load(estimator), {"training": training, **self._options})
+        self._network = method.build(shape, Stack([0]))
         self._network.load_state_dict(weights)
 
     def encode(self, x: ArrayLike, u: ArrayLike | None = None) -> Latents:
-        """The posterior means c and s, and s̃ = r_s(s; u, c)."""
+        """For x, [n, d_x]: the posterior means c and s, and s̃ = r_s(s; u, c)."""
 
         def latents(x: Tensor, u: Tensor) -> Tensor:
             c, s = self._network.encode(x)
@@ -76,6 +88,7 @@ class FittedModel:
         return Latents(*np.hsplit(joined, [self._shape.content_dim, -self._shape.style_dim]))
 
     def decode(self, c: ArrayLike, s: ArrayLike) -> Floats:
+        """x, [n, d_x], for c, [n, d_c], and s, [n, d_s]."""
         return self._units.restore(_in_chunks(self._decode, self._join(c, s)))
 
     def jacobian(self, c: ArrayLike, s: ArrayLike) -> Floats:
@@ -112,7 +125,10 @@ class FittedModel:
             "format": MODEL_FORMAT,
             "estimator": self.estimator,
             "shape": asdict(self._shape),
-            "training": asdict(self._training),
+            "revision": self.revision,
+            "options": self._options,
+            "steps": self.steps,
+            "training": to_stored(self._training),
             "domains": list(self.domains),
             "centre": self._units.centre.tolist(),
             "scale": self._units.scale.tolist(),
@@ -121,21 +137,19 @@ class FittedModel:
 
     @classmethod
     def load(cls, folder: str | Path) -> "FittedModel":
-        stored = read_json(Path(folder, "model.json"))
-        require(
-            stored.get("format") == MODEL_FORMAT,
-            f"{folder} holds a model of format {stored.get('format')}; this release reads format "
-            f"{MODEL_FORMAT}",
-        )
+        """The model that `save`, or `python -m identify.fit`, wrote to `folder`."""
+        stored = read_stamped(Path(folder, "model.json"), MODEL_FORMAT)
         try:
             model = cls(
                 stored["estimator"],
                 Shape(**stored["shape"]),
-                TrainingSettings(**stored["training"]),
+                from_stored(TrainingSettings, stored["training"]),
                 Units(np.array(stored["centre"]), np.array(stored["scale"])),
                 safetensors.torch.load(Path(folder, "model.safetensors").read_bytes()),
+                stored.get("options"),
             )
             model.domains = stored["domains"]
+            model.revision, model.steps = stored.get("revision", 1), stored.get("steps")
         except (KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
             raise InputError(f"the model in {folder} is damaged: {error!r:.200}") from None
         return model
@@ -160,8 +174,9 @@ class FittedModel:
             return torch.zeros(1, count, dtype=torch.long)
         index = {name: position for position, name in enumerate(self.domains)}
         labels = domain_labels(u, count)
-        for unknown in set(labels) - set(index):
-            raise InputError(f"the model knows no domain {unknown!r}, only {', '.join(index)}")
+        unknown = sorted(set(labels) - set(index))
+        if unknown:
+            raise InputError(f"the model knows no domain {unknown[0]!r}, only {', '.join(index)}")
         return torch.tensor([[index[label] for label in labels]])
 
 

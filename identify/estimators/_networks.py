@@ -6,7 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
+from identify.matte._model import Matte
 from identify.matte._stack import Stack, StackedLinear
+
+_OUTPUT_SCALE = 0.3
+_SPREAD_SCALE, _FIRST_LOG_STD = 0.1, -2.5
 
 
 class SkipMlp(nn.Module):
@@ -17,7 +21,7 @@ class SkipMlp(nn.Module):
         self.hidden = nn.ModuleList(
             StackedLinear(stack, width if layer else inputs, width) for layer in range(depth)
         )
-        self.output = StackedLinear(stack, width, outputs, scale=0.3)
+        self.output = StackedLinear(stack, width, outputs, scale=_OUTPUT_SCALE)
         self.skip = nn.Parameter(stack.uniform(inputs, outputs) / math.sqrt(inputs))
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -52,7 +56,7 @@ class VectorEncoder(nn.Module):
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         mean, spread = self.network(x).chunk(2, dim=-1)
         # Starting narrow keeps every latent in use while the decoder is still poor.
-        return mean, 0.1 * spread - 2.5
+        return mean, _SPREAD_SCALE * spread + _FIRST_LOG_STD
 
 
 class VectorDecoder(nn.Module):
@@ -74,3 +78,8 @@ class VectorDecoder(nn.Module):
 
     def jacobian(self, z: Tensor, x: Tensor | None, columns: slice) -> Tensor:
         return self.network.jacobian(z, columns)
+
+
+class VectorMatte(Matte):
+    encoder: VectorEncoder
+    decoder: VectorDecoder

@@ -1,14 +1,19 @@
 """What a sweep asks of an estimator. It hands over x and u, and never the truth."""
 
+import time
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
+from theory_checks._common.log import Progress
 from theory_checks._types import Floats, Ints
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Latents:
-    """A row for each sample."""
+    """Content c, [n, d_c]; style s, [n, d_s]; and, if the model has it, exogenous style s̃."""
 
     c: Floats
     s: Floats
@@ -16,22 +21,81 @@ class Latents:
 
 
 class Encodes(Protocol):
-    """A fitted model. Three further methods are optional, and each adds a score:
+    """A fitted model. These further members are optional:
 
-    - `decode(c, s) -> x`: reconstruction error
-    - `jacobian(c, s) -> [n, d_x, d_c + d_s]`: support recovery
-    - `intervene(c, u, s_exogenous) -> x`: counterfactual error
+    - `decode(c, s) -> x` adds the reconstruction error
+    - `jacobian(c, s) -> [n, d_x, d_c + d_s]` adds support recovery
+    - `intervene(c, u, s_exogenous) -> x` adds the counterfactual error
+    - `steps`, the optimiser steps that the fit took, is shown in tables
+    - `save(folder)` is called by `python -m identify.fit`, with the empty folder OUT/model
     """
 
-    def encode(self, x: Floats, u: Ints, /) -> Latents: ...
+    def encode(self, x: Floats, u: Ints, /) -> Latents:
+        """A row of latents for each row of x, [n, d_x], given its domain in u, [n]."""
 
 
 @runtime_checkable
 class Estimator(Protocol):
-    """Your own method. `name` identifies its runs, so change it when the method changes."""
+    """A method. Its runs are identified by `name`, an optional `revision` and its options.
+
+    Raise `revision` when the method changes. Options are the fields that a dataclass declares
+    with `option`. A class whose constructor has the argument `training` or `device` is given
+    the command's `TrainingSettings`, or "cpu" or "cuda".
+    """
 
     @property
     def name(self) -> str: ...
 
     def fit(self, x: Floats, u: Ints, *, content_dim: int, style_dim: int, seed: int) -> Encodes:
         """x is [n, d_x]; u is [n], with domains numbered from 0."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    observed_dim: int
+    content_dim: int
+    style_dim: int
+    domains: int
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """All that an estimator sees. Rows are in random order; domains are numbered from 0."""
+
+    x: Floats
+    u: Ints
+    seed: int
+
+
+class Batch:
+    """`problems` of one `shape` and size, and the work that several estimators can share on them.
+
+    An estimator may call `progress` with the share of its work that is done.
+    """
+
+    def __init__(
+        self, problems: Sequence[Problem], shape: Shape, progress: Progress | None = None
+    ) -> None:
+        self.problems, self.shape, self.progress = problems, shape, progress
+        self.seconds_saved = 0.0
+        self._made: dict[Hashable, tuple[Any, float]] = {}
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, or what an earlier estimator made under this key. Leave it unchanged."""
+        if key in self._made:
+            self.seconds_saved += self._made[key][1]
+        else:
+            start = time.perf_counter()
+            self._made[key] = make(), time.perf_counter() - start
+        return self._made[key][0]
+
+
+@runtime_checkable
+class BatchEstimator(Estimator, Protocol):
+    """An estimator that fits several problems at once. Without `fit_many`, `fit` is looped over.
+
+    Estimators with the same optional attribute `shares` are given the same `Batch`.
+    """
+
+    def fit_many(self, batch: Batch) -> Sequence[Encodes]:
+        """A picklable model for each problem, the same as `fit` gives for it alone."""

@@ -1,21 +1,26 @@
-"""The built-in estimators by name, and how they are trained."""
+"""How the built-in estimators are trained."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
 
-from identify.matte._settings import MatteSettings
-from theory_checks._common.errors import require
-from theory_checks._common.options import option, validate_options
+from theory_checks._common.folders import read_description
+from theory_checks._common.options import option as option
+from theory_checks._common.options import to_stored, validate_options
 
-ESTIMATORS = ("vae", "beta-vae", "indep", "causal-dep", "matte", "matte-refined", "ivae", "fastica")
 MIN_SAMPLES = 100
+Optimiser = Literal["auto", "adam", "soap"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
-    """Shared by all built-in estimators, so that they compete on one budget."""
+    """The networks and the optimiser of the built-in estimators. Each field is also a flag.
 
-    steps: int = option(4000, "training steps", low=1)
+    >>> TrainingSettings(steps=1000, optimiser="adam").batch_size
+    128
+    """
+
+    steps: int = option(4000, "Adam's steps; SOAP takes at most 30% of them", low=1)
     batch_size: int = option(128, "samples a step", low=2, high=65536)
     learning_rate: float = option(0.02, "Adam's peak learning rate", low=1e-8)
     width: int = option(64, "hidden units of the encoder and decoder", low=1, high=4096)
@@ -29,37 +34,28 @@ class TrainingSettings:
     starts: int = option(4, "matte-refined: VAEs that are tried briefly", low=1, high=64)
     restarts: int = option(16, "matte-refined: starts of the linear search", low=1, high=1024)
     refine_steps: int = option(800, "matte-refined: steps of the flow search and the prior", low=1)
+    optimiser: Optimiser = option(
+        "auto",
+        "auto is each estimator's own choice, or adam in a folder that was begun with it",
+        version_1="adam",
+    )
 
     def __post_init__(self) -> None:
         validate_options(self)
 
 
-def check_estimator_name(name: str) -> None:
-    require(name in ESTIMATORS, f"unknown estimator {name!r}; choose from {', '.join(ESTIMATORS)}")
+def without_optimiser(training: TrainingSettings) -> dict[str, Any]:
+    """What a folder is keyed on. The optimiser belongs to each estimator's revision instead."""
+    stored = to_stored(training)
+    stored.pop("optimiser", None)
+    return stored
 
 
-def matte_settings(
-    name: str, training: TrainingSettings, content_dim: int, style_dim: int, domains: int
-) -> MatteSettings:
-    recipes: dict[str, dict[str, Any]] = {
-        "vae": {"prior": "standard"},
-        "ivae": {"prior": "standard"},  # replaced by its own
-        "fastica": {"prior": "standard"},
-        "beta-vae": {
-            "prior": "standard",
-            "beta_content": training.beta,
-            "beta_style": training.beta,
-        },
-        "indep": {"prior": "independent"},
-        "causal-dep": {"prior": "causal"},
-        "matte": {
-            "prior": "causal",
-            "lambda_sparsity": training.lambda_sparsity,
-            "lambda_partial": training.lambda_partial,
-            "lambda_mask": training.lambda_mask,
-            "partial_share": training.partial_share,
-        },
-    }
-    return MatteSettings(
-        content_dim=content_dim, style_dim=style_dim, domains=domains, **recipes[name]
-    )
+def meaning_of_auto(folder: Path) -> Optimiser:
+    """A folder from before there was a choice of optimiser goes on with the one it began with."""
+    description = read_description(folder)
+    return "auto" if description is None else description.get("provenance", {}).get("auto", "adam")
+
+
+def with_auto_as(meaning: Optimiser, training: TrainingSettings) -> TrainingSettings:
+    return replace(training, optimiser=meaning) if training.optimiser == "auto" else training

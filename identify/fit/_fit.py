@@ -1,36 +1,40 @@
-"""One built-in estimator on a user's own data."""
+"""One estimator on a user's own data."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from identify.estimators._fitted import FittedModel, domain_labels
-from identify.estimators._models import Shape
-from identify.estimators._protocol import Latents
-from identify.estimators._settings import MIN_SAMPLES, TrainingSettings, check_estimator_name
-from identify.estimators._stacked_fit import Problem, fit_stack
+from identify.estimators._lookup import EstimatorChoice, Method, find_method
+from identify.estimators._outputs import USER_ERRORS, NotFinite, checked_latents, checked_output
+from identify.estimators._protocol import Batch, Latents, Problem, Shape
+from identify.estimators._settings import MIN_SAMPLES, TrainingSettings
+from identify.fit._limits import MAX_DOMAINS, MAX_LATENTS, MAX_OBSERVED
 from identify.score._decoder import POOR_FIT, reconstruction_error
 from theory_checks._common.devices import choose_device
-from theory_checks._common.errors import require
+from theory_checks._common.errors import InputError, describe, require
 from theory_checks._common.files import finite_matrix
-from theory_checks._common.log import progress_lines
-from theory_checks._types import Floats
+from theory_checks._common.log import progress_bar
+from theory_checks._types import Floats, Ints
 
-MAX_DOMAINS = 1000
-MAX_LATENTS = 64
-MAX_OBSERVED = 4096
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.1, 2000
 _ENOUGH_SAMPLES = 2000
+_DIVERGED = "training diverged; try a lower learning rate, or look for extreme outliers in x"
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`latents` are in input order. `reconstruction_error` is on rows left out of training."""
+    """`latents` are in input order. `reconstruction_error` is on rows left out of training.
 
-    model: FittedModel
+    `model` is a `FittedModel`, or whatever your own estimator's `fit` returned. If that has no
+    `decode`, the reconstruction error is None.
+    """
+
+    model: Any
     latents: Latents
-    reconstruction_error: float
+    reconstruction_error: float | None
     warnings: list[str]
 
 
@@ -40,33 +44,64 @@ def fit(
     *,
     content_dim: int,
     style_dim: int,
-    estimator: str = "matte-refined",
+    estimator: EstimatorChoice = "matte-refined",
     training: TrainingSettings | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> Fit:
-    """Fit x, [samples, dimensions] in any units. `u` holds a domain label for each sample."""
-    check_estimator_name(estimator)
+    """Split data into content and style. A tenth of the rows, at most 2,000, is held out.
+
+    Args:
+        x: [n, d_x], in any units.
+        u: [n], a domain label for each row, as numbers or text. None means one domain. Your own
+            estimator gets the labels' places in their order as text.
+        content_dim, style_dim: d_c and d_s.
+        estimator: a built-in name, "module:Class", a class or an object.
+        training: for a built-in estimator, or a class whose constructor takes it.
+        seed: of the split and of training.
+        device: "auto", "cpu" or "cuda".
+
+    >>> from generators import Generator
+    >>> data = Generator(seed=0).sample(500)
+    >>> fit(data.x, data.u, content_dim=4, style_dim=2, estimator="fastica").latents.s.shape
+    (500, 2)
+    """
+    method = find_method(estimator)
     data, labels = checked_data(x, u, content_dim, style_dim, seed)
     domains, indices = np.unique(labels, return_inverse=True)
     order = np.random.default_rng(seed).permutation(len(data))
     held, used = np.split(order, [min(_MAX_HELD_OUT, round(_HELD_OUT_SHARE * len(order)))])
-    (model,) = fit_stack(
-        estimator,
-        [Problem(data[used], indices[used], seed)],
-        Shape(data.shape[1], content_dim, style_dim, len(domains)),
-        training or TrainingSettings(),
-        choose_device(device),
-        progress_lines(f"training {estimator}"),
-    )
-    model.domains = domains.tolist()
-    latents = model.encode(data, labels)
-    require(
-        all(np.isfinite(block).all() for block in vars(latents).values()),
-        "training diverged; try a lower learning rate, or look for extreme outliers in x",
-    )
-    error = reconstruction_error(data[held], model.decode(latents.c[held], latents.s[held]))
+    problem = Problem(data[used], indices[used], seed)
+    shape = Shape(data.shape[1], content_dim, style_dim, len(domains))
+    made = method.make(training or TrainingSettings(), choose_device(device).type)
+    try:
+        model = _train(method, made, problem, shape)
+        latents = checked_latents(model, data, indices, content_dim, style_dim)
+        error = _held_out_error(model, data, latents, held)
+    except NotFinite:
+        raise InputError(_DIVERGED) from None
+    except USER_ERRORS as fault:
+        if method.is_built_in:
+            raise
+        raise InputError(f"{method.name} failed with {describe(fault)}") from fault
+    if isinstance(model, FittedModel):
+        model.domains = domains.tolist()
     return Fit(model, latents, error, _warnings(model, data, error))
+
+
+def _train(method: Method, estimator: Any, problem: Problem, shape: Shape) -> Any:
+    if not hasattr(estimator, "fit_many"):
+        sizes = {"content_dim": shape.content_dim, "style_dim": shape.style_dim}
+        return estimator.fit(problem.x, problem.u, **sizes, seed=problem.seed)
+    with progress_bar(f"training {method.name}") as progress:
+        return estimator.fit_many(Batch([problem], shape, progress))[0]
+
+
+def _held_out_error(model: Any, data: Floats, latents: Latents, held: Ints) -> float | None:
+    if not hasattr(model, "decode"):
+        return None
+    decoded = model.decode(latents.c[held], latents.s[held])
+    return reconstruction_error(data[held], checked_output(decoded, data[held].shape, "`decode`"))
 
 
 def checked_data(
@@ -95,14 +130,15 @@ def checked_data(
     return data, labels
 
 
-def _warnings(model: FittedModel, data: Floats, error: float) -> list[str]:
+def _warnings(model: Any, data: Floats, error: float | None) -> list[str]:
     warnings = []
-    if error > POOR_FIT:
+    if error is not None and error > POOR_FIT:
         warnings.append(
             f"the model loses {error:.0%} of x's variance; unless that is noise, try more latents, "
             "steps or width before you trust the split"
         )
-    if unused := model.unused_latents(data):
+    unused = model.unused_latents(data) if isinstance(model, FittedModel) else 0
+    if unused:
         warnings.append(f"{unused} latent direction(s) carry no information; try fewer latents")
     if len(data) < _ENOUGH_SAMPLES:
         warnings.append(f"{len(data)} rows are few; the latents may be unreliable")

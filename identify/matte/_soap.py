@@ -52,9 +52,12 @@ class _Matrix:
         self.right: _Basis | None = None
 
     def make_bases(self, like: Tensor) -> None:
-        if 1 < self.rows <= _LARGEST_BASIS:
+        # A vector is left to plain Adam: its products are rounded differently in a stack of one.
+        if self.rows == 1 or self.columns == 1:
+            return
+        if self.rows <= _LARGEST_BASIS:
             self.left = _Basis(like, self.rows)
-        if 1 < self.columns <= _LARGEST_BASIS:
+        if self.columns <= _LARGEST_BASIS:
             self.right = _Basis(like, self.columns)
 
     def observe(self, gradient: Tensor) -> None:

@@ -1,49 +1,78 @@
-"""Measure how recovery of content and style changes as an assumption is broken."""
+"""Score estimators as an assumption is broken, over a grid of settings, or on your own data."""
 
 from argparse import Namespace
 from collections.abc import Container, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from generators._arguments import add_generator_arguments, generator_from
 from generators._settings import GeneratorSettings
 from identify.estimators._arguments import add_training_arguments
-from identify.estimators._settings import ESTIMATORS, TrainingSettings
+from identify.estimators._registry import REGISTRY
+from identify.estimators._settings import TrainingSettings
+from identify.score._scores import SCORES
 from identify.sweep._experiment import DEFAULT_ESTIMATORS, Experiment
 from theory_checks._common.cli import Parser, run_command
 from theory_checks._common.errors import require
 from theory_checks._common.log import say
 from theory_checks._common.options import add_options, given_options
 
-_PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "smoke": {
-        "seeds": 1,
-        "samples": 2000,
-        "test_samples": 500,
-        "steps": 100,
-        "refine_steps": 40,
-        "starts": 1,
-    },
-}
+if TYPE_CHECKING:
+    from identify.sweep._results import Results
+
+_SMOKE_SAMPLES = {"samples": 2000, "test_samples": 500}
+_SMOKE_TRAINING = {"seeds": 1, "steps": 100, "refine_steps": 40, "starts": 1}
 
 
 def main() -> None:
+    arguments = _parser().parse_args()
+    where = {name: vars(arguments)[name] for name in ("out", "device", "workers", "scheduler")}
+    if arguments.config is None and arguments.data is None:
+        results = _sweep(arguments, where)
+    else:
+        results = _grid(arguments, where)
+    print(results)
+    print(f"tables: {results.folder / 'table.md'}, {results.folder / 'table.tex'}")
+    print(f"report: {results.folder / 'report.html'}")
+    if arguments.preset == "smoke":
+        say("the smoke preset hardly trains: these scores are not results")
+
+
+def _parser() -> Parser:
     parser = Parser("identify.sweep", __doc__)
+    parser.epilog = "python -m identify.table puts several finished sweeps in one table."
     grids = sorted(path.stem for path in Path(__file__).with_name("grids").glob("*.toml"))
     parser.add_argument(
         "--config",
         metavar="FILE.toml",
         help=f"run a grid of settings, or one of {', '.join(grids)}; other flags override it",
     )
+    parser.add_argument(
+        "--data",
+        nargs="+",
+        type=Path,
+        metavar="FILE.npz",
+        help="your own data with x, u, c and s, in place of a generator. Each seed holds out a "
+        "fifth of the rows, at most 5,000, and trains on the rest",
+    )
     add_options(parser, Experiment, "experiment")
     parser.add_argument(
         "--estimators",
         nargs="+",
-        choices=ESTIMATORS,
         metavar="NAME",
-        help=f"any of {', '.join(ESTIMATORS)} (default: {' '.join(DEFAULT_ESTIMATORS)})",
+        help=f"{REGISTRY.choices()}, with options as 'module:Name(size=3)' "
+        f"(default: {' '.join(DEFAULT_ESTIMATORS)})",
+    )
+    parser.add_argument(
+        "--scores",
+        nargs="+",
+        metavar="NAME",
+        help=f"add to the tables {SCORES.choices()}; results.csv has every built-in score",
+    )
+    parser.add_argument(
+        "--baseline",
+        metavar="NAME",
+        help="the estimator that the tables compare the others with (default: vae, or the first)",
     )
     parser.add_argument("--seeds", type=int, metavar="N", help="how many seeds (default: 3)")
     parser.add_argument("--seed", type=int, metavar="FIRST", help="(default: 0)")
@@ -52,7 +81,7 @@ def main() -> None:
     )
     parser.add_argument(
         "--preset",
-        choices=_PRESETS,
+        choices=("default", "smoke"),
         default="default",
         help="smoke: one seed and a few steps, to see that everything runs",
     )
@@ -64,17 +93,11 @@ def main() -> None:
     )
     add_generator_arguments(parser)
     add_training_arguments(parser)
-    arguments = parser.parse_args()
-    where = {name: vars(arguments)[name] for name in ("out", "device", "workers", "scheduler")}
-    results = (_sweep if arguments.config is None else _grid)(arguments, where)
-    print(results)
-    print(f"report: {results.folder / 'report.html'}")
-    if arguments.preset == "smoke":
-        say("the smoke preset hardly trains: these scores are not results")
+    return parser
 
 
-def _sweep(arguments: Namespace, where: dict[str, Any]) -> Any:
-    _apply_preset(arguments, ())
+def _sweep(arguments: Namespace, where: dict[str, Any]) -> "Results":
+    _apply_preset(arguments, _SMOKE_SAMPLES | _SMOKE_TRAINING, varied=())
     generator, support = generator_from(arguments)
     experiment = Experiment(
         **given_options(arguments, Experiment),
@@ -83,32 +106,37 @@ def _sweep(arguments: Namespace, where: dict[str, Any]) -> Any:
         training=TrainingSettings(**given_options(arguments, TrainingSettings)),
     )
 
-    from identify.sweep._sweep import run_sweep
+    from identify.sweep._run import run_sweep
 
-    estimators = arguments.estimators or DEFAULT_ESTIMATORS
-    return run_sweep(experiment, estimators=estimators, seeds=_seeds(arguments, range(3)), **where)
+    asked = _given(arguments, ("estimators", "scores", "baseline"))
+    return run_sweep(experiment, seeds=_seeds(arguments, range(3)), **asked, **where)
 
 
-def _grid(arguments: Namespace, where: dict[str, Any]) -> Any:
-    require(arguments.support is None, "a grid samples its supports, so it takes no --support")
+def _grid(arguments: Namespace, where: dict[str, Any]) -> "Results":
+    require(arguments.support is None, "--support goes with neither --config nor --data")
 
-    from identify.sweep._grid import Grid
+    from identify.sweep._grid import Grid, read_entries
+    from identify.sweep._run import run_grid
 
-    grid = Grid.read(arguments.config)
-    _apply_preset(arguments, grid.vary)
-    fixed = dict(grid.fixed)
+    entries = {} if arguments.config is None else read_entries(arguments.config)
+    entries |= _given(arguments, ("data", "estimators", "scores", "baseline"))
+    smoke = _SMOKE_TRAINING if entries.get("data") else _SMOKE_SAMPLES | _SMOKE_TRAINING
+    _apply_preset(arguments, smoke, varied=entries.get("vary", ()))
+    fixed = dict(entries.get("fixed", {}))
     for group in (Experiment, GeneratorSettings, TrainingSettings):
         fixed |= given_options(arguments, group)
-    estimators, seeds = arguments.estimators or grid.estimators, _seeds(arguments, grid.seeds)
-    grid = replace(grid, fixed=fixed, estimators=estimators, seeds=seeds)
-
-    from identify.sweep._grid_run import run_grid
-
-    return run_grid(grid, **where)
+    entries |= {"fixed": fixed, "seeds": _seeds(arguments, entries.get("seeds", range(3)))}
+    return run_grid(Grid(**entries), **where)
 
 
-def _apply_preset(arguments: Namespace, varied: Container[str]) -> None:
-    for name, value in _PRESETS[arguments.preset].items():
+def _given(arguments: Namespace, names: Sequence[str]) -> dict[str, Any]:
+    return {name: vars(arguments)[name] for name in names if vars(arguments)[name] is not None}
+
+
+def _apply_preset(arguments: Namespace, smoke: dict[str, int], varied: Container[str]) -> None:
+    if arguments.preset != "smoke":
+        return
+    for name, value in smoke.items():
         if name not in varied and getattr(arguments, name, None) is None:
             setattr(arguments, name, value)
 
@@ -116,7 +144,7 @@ def _apply_preset(arguments: Namespace, varied: Container[str]) -> None:
 def _seeds(arguments: Namespace, default: Sequence[int]) -> Sequence[int]:
     if arguments.seed is None and arguments.seeds is None:
         return default
-    first = min(default, default=0) if arguments.seed is None else arguments.seed
+    first = min(default) if arguments.seed is None else arguments.seed
     return range(first, first + (len(default) if arguments.seeds is None else arguments.seeds))
 
 

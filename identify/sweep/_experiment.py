@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from generators._settings import Assumption, GeneratorSettings, Violation
-from identify.estimators._settings import MIN_SAMPLES, TrainingSettings
-from theory_checks._common.options import option, validate_options
+from identify.estimators._settings import MIN_SAMPLES, TrainingSettings, without_optimiser
+from theory_checks._common.options import option, to_stored, validate_options
 from theory_checks._support import Support
 
 DEFAULT_ESTIMATORS = ("vae", "matte", "matte-refined")
@@ -21,6 +21,7 @@ _DEGREES: dict[Assumption, tuple[float, ...]] = {
     "iii": (0.0, 0.05, 0.5, 1.0),
     "2": (0.0, 0.1, 0.5, 1.0),
 }
+_BREAKABLE: tuple[Assumption, ...] = ("i", "ii", "iii", "2")
 
 
 class Level(NamedTuple):
@@ -33,16 +34,15 @@ class Level(NamedTuple):
         return Violation(self.violate, self.degree)
 
 
-class Case(NamedTuple):
-    """One generator. Level 0 is the same case under every assumption, so it is run once."""
-
-    violation: Violation
-    seed: int
-
-
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
-    """Everything that fixes a run's scores, except its estimator and seed."""
+    """Everything that fixes a run's scores, except its estimator and seed.
+
+    `support` is your own, in place of one that is drawn for each seed.
+
+    >>> [level.degree for level in Experiment(violate="iii").levels]
+    [0.0, 0.05, 0.5, 1.0]
+    """
 
     violate: Literal["none", "i", "ii", "iii", "2", "all"] = option(
         "iii", "the assumption to break, by degrees"
@@ -60,12 +60,13 @@ class Experiment:
 
     @property
     def levels(self) -> list[Level]:
-        names = list(_DEGREES)[1:] if self.violate == "all" else [self.violate]
+        names = _BREAKABLE if self.violate == "all" else (self.violate,)
         return [Level(name, *level) for name in names for level in enumerate(_DEGREES[name])]
 
     def to_json(self) -> dict[str, Any]:
-        support = self.support and self.support.matrix.astype(int).tolist()
-        return {"command": "sweep", **asdict(self), "support": support}
+        support = None if self.support is None else self.support.matrix.astype(int).tolist()
+        training = without_optimiser(self.training)
+        return {"command": "sweep", **to_stored(self), "training": training, "support": support}
 
     def default_folder(self, first_seed: int, estimators: list[str]) -> Path:
         identity = json.dumps([self.to_json(), first_seed, sorted(estimators)]).encode()

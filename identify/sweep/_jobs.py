@@ -1,117 +1,148 @@
-"""Missing work, cut into jobs for the workers and stored as it finishes."""
+"""The pieces of work that a worker does. Each carries all that it needs, and writes no file."""
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from generators._generator import Generator
-from identify.estimators._models import Shape
-from identify.estimators._protocol import Estimator
-from identify.sweep._experiment import Experiment
-from identify.sweep._recipe import Recipe
-from identify.sweep._runs import Setup, run_own, run_stack
-from identify.sweep._store import Record, Store, Stored
+import cloudpickle
+
+from identify.estimators._lookup import Method
+from identify.estimators._outputs import USER_ERRORS
+from identify.estimators._protocol import Batch, Problem, Shape
+from identify.estimators._settings import TrainingSettings
+from identify.score._lookup import NamedScore
+from identify.sweep._records import Outcome, Run, TheoryRecord
+from identify.sweep._scoring import score_model, unscored
+from identify.sweep._sources import Sample
 from identify.sweep._theory import theory_record
-from identify.sweep._workers import Workers, run_alone
-from theory_checks._common.log import progress_lines, say
-
-_LARGEST_STACK = {"cpu": 16, "cuda": 256}
-_VALUES_IN_A_STACK = {"cpu": 20_000_000, "cuda": 200_000_000}
-_QUICK = ("vae", "beta-vae", "ivae", "fastica")  # they have no flows
-
-Generators = dict[Recipe, Generator]
-Finished = list[tuple[Stored, Record]]
+from theory_checks._common.devices import choose_device
+from theory_checks._common.errors import describe
+from theory_checks._common.folders import versions
+from theory_checks._common.log import Progress, part_of
 
 
-@dataclass(frozen=True)
-class Task:
-    """A run of `key.estimator`; without one, what theory says about the generator."""
+class Setup(NamedTuple):
+    """Runs that agree in this can train as one stack."""
 
-    key: Stored
-    recipe: Recipe
-    experiment: Experiment
-    guessed_content_dim: int | None = None
-
-    @property
-    def setup(self) -> Setup:
-        """Tasks that agree in this can train as one stack."""
-        settings, experiment = self.recipe.settings, self.experiment
-        content_dim = self.guessed_content_dim or settings.content_dim
-        shape = Shape(settings.observed_dim, content_dim, settings.style_dim, settings.domains)
-        return Setup(shape, experiment.training, experiment.samples, experiment.test_samples)
+    shape: Shape
+    samples: int
+    training: TrainingSettings
 
 
-def build_generators(recipes: Iterable[Recipe], workers: Workers | None = None) -> Generators:
-    wanted, progress = list(dict.fromkeys(recipes)), progress_lines("building generators")
-    jobs = [partial(_build, *pair) for pair in enumerate(wanted)]
-    generators = Generators()
-    for number, generator in workers.run(jobs) if workers else map(run_alone, jobs):
-        generators[wanted[number]] = generator
-        progress(len(generators) / len(jobs))
-    return generators
+class Fitted(NamedTuple):
+    """A model, or the `fault` that prevented it."""
+
+    model: Any
+    fault: str | None
+    seconds: float
+    device: str
 
 
-def complete(
-    tasks: Sequence[Task],
-    built: Generators,
-    own: Mapping[str, Estimator],
-    store: Store,
-    workers: Workers,
-) -> None:
-    """Do the tasks that `store` lacks. A user's own estimators run in this process."""
-    missing = [task for task in tasks if not store.is_finished(task.key)]
-    total = sum(task.key.estimator is not None for task in tasks)
-    done = total - sum(task.key.estimator is not None for task in missing)
-    say(f"{total} runs in {store.folder}, {done} of them already finished; device {workers.device}")
-    built = built | build_generators((t.recipe for t in missing if t.recipe not in built), workers)
-    own_runs = (
-        [(task.key, run_own(own[name], built[task.recipe], task.setup))]
-        for task in missing
-        if (name := task.key.estimator or "") in own
-    )
-    jobs = _plan([task for task in missing if task.key.estimator not in own], built, workers)
-    for finished in chain(workers.run(jobs), own_runs):
-        for key, record in finished:
-            store.write(key, record)
-        if key.estimator is not None:
-            done += len(finished)
-            say(f"{done} of {total} runs finished")
+class Evaluation(NamedTuple):
+    runs: dict[str, Run]
+    theory: TheoryRecord | None
 
 
-def _plan(tasks: list[Task], built: Generators, workers: Workers) -> list[Callable[[], Finished]]:
-    """The slow stacks first, then the quick ones and the theory, which fill the gaps."""
-    groups = defaultdict(list)
-    for task in sorted(tasks, key=lambda task: workers.count > 1 and task.key.estimator in _QUICK):
-        if task.key.estimator is not None:
-            groups[task.key.estimator, task.setup].append(task)
-    kind = "cuda" if workers.device == "cuda" else "cpu"
-    jobs: list[Callable[[], Finished]] = []
-    for number, ((name, setup), members) in enumerate(groups.items(), 1):
-        fitting = _VALUES_IN_A_STACK[kind] // (setup.samples * setup.shape.observed_dim)
-        needed = math.ceil(len(members) / max(1, min(_LARGEST_STACK[kind], fitting)))
-        # The last group is shared out, so that no worker waits for another at the end.
-        shares = workers.count // len(groups)
-        if number == len(groups) and len(jobs) % workers.count == 0:
-            shares = workers.count
-        stacks = min(len(members), max(needed, shares))
-        for stack in (members[start::stacks] for start in range(stacks)):
-            generators = {task.key: built[task.recipe] for task in stack}
-            jobs.append(partial(_train, name, generators, setup, workers.device))
-    theory = (task for task in tasks if task.key.estimator is None)
-    return jobs + [partial(_theory, task.key, built[task.recipe], task.setup) for task in theory]
+def train_stack(
+    methods: Sequence[Method],
+    problems: Sequence[Problem],
+    setup: Setup,
+    device: str,
+    progress: Progress,
+) -> list[dict[str, Fitted]]:
+    """For each problem, every method's pickled model. The methods may share stages."""
+    device, batch = choose_device(device).type, Batch(problems, setup.shape)
+    found: list[dict[str, Fitted]] = [{} for _ in problems]
+    for index, method in enumerate(methods):
+        batch.progress = part_of(progress, index / len(methods), (index + 1) / len(methods))
+        batch.problems = problems if method.is_built_in else [_copy(one) for one in problems]
+        fits = _fit_together(method, batch, setup, device)
+        if fits is None:  # one problem's fault, or a lack of memory, should not cost the others
+            fits = [_fit_alone(method, problem, setup, device) for problem in problems]
+        for by_name, fitted in zip(found, fits, strict=True):
+            by_name[method.name] = _pickled(fitted)
+    return found
 
 
-def _build(number: int, recipe: Recipe) -> tuple[int, Generator]:
-    return number, recipe.build()
+def evaluate(
+    fits: Mapping[str, Fitted],
+    sample: Sample,
+    shape: Shape,
+    scores: Sequence[NamedScore],
+    with_theory: bool,
+) -> Evaluation:
+    """Score pickled models, and the rival, against one set of regressions on the truth."""
+    sample, runs = _afresh(sample), {}
+    for name, fitted in fits.items():
+        model = None if fitted.fault else cloudpickle.loads(fitted.model)
+        runs[name] = _run(fitted._replace(model=model), sample, shape, scores)
+    return Evaluation(runs, theory_record(sample) if with_theory else None)
 
 
-def _train(name: str, generators: dict[Stored, Generator], setup: Setup, device: str) -> Finished:
-    records = run_stack(name, list(generators.values()), setup, device)
-    return list(zip(generators, records, strict=True))
+def fit_and_score(
+    method: Method, sample: Sample, setup: Setup, scores: Sequence[NamedScore], device: str
+) -> Evaluation:
+    """In one process, so that the model need not be picklable."""
+    assert sample.problem is not None
+    device = choose_device(device).type if method.takes("device") else ""
+    fitted = _fit_alone(method, sample.problem, setup, device)
+    return Evaluation({method.name: _run(fitted, _afresh(sample), setup.shape, scores)}, None)
 
 
-def _theory(key: Stored, generator: Generator, setup: Setup) -> Finished:
-    return [(key, theory_record(generator, setup))]
+def _fit_together(method: Method, batch: Batch, setup: Setup, device: str) -> list[Fitted] | None:
+    start, saved = time.perf_counter(), batch.seconds_saved
+    with suppress(*USER_ERRORS):
+        models = list(method.make(setup.training, device).fit_many(batch))
+        seconds = time.perf_counter() - start + batch.seconds_saved - saved
+        if len(models) == len(batch.problems):
+            return [Fitted(model, None, seconds / len(models), device) for model in models]
+    return None
+
+
+def _fit_alone(method: Method, problem: Problem, setup: Setup, device: str) -> Fitted:
+    problem, model, fault = _copy(problem), None, None
+    sizes = {"content_dim": setup.shape.content_dim, "style_dim": setup.shape.style_dim}
+    start = time.perf_counter()
+    try:
+        estimator = method.make(setup.training, device)
+        model = estimator.fit(problem.x, problem.u, **sizes, seed=problem.seed)
+    except USER_ERRORS as error:
+        fault = describe(error)
+    return Fitted(model, fault, time.perf_counter() - start, device)
+
+
+def _pickled(fitted: Fitted) -> Fitted:
+    try:
+        return fitted._replace(model=cloudpickle.dumps(fitted.model))
+    except USER_ERRORS as error:
+        fault = f"`fit_many` gave a model that cannot be pickled: {describe(error)}"
+        return fitted._replace(model=None, fault=fault)
+
+
+def _run(fitted: Fitted, sample: Sample, shape: Shape, scores: Sequence[NamedScore]) -> Run:
+    outcome: Outcome
+    if fitted.fault is None:
+        outcome = score_model(fitted.model, sample.truth, shape, scores)
+    else:
+        outcome = unscored("failed", fitted.fault)
+    steps = getattr(fitted.model, "steps", None)
+    return {
+        **outcome,
+        "steps": int(steps) if isinstance(steps, Integral) else None,
+        "seconds": round(fitted.seconds, 3),
+        "device": fitted.device,
+        "versions": versions(),
+    }
+
+
+def _copy(problem: Problem) -> Problem:
+    """An estimator that edits its input must not edit the next one's."""
+    return Problem(problem.x.copy(), problem.u.copy(), problem.seed)
+
+
+def _afresh(sample: Sample) -> Sample:
+    """The truth's regressions are large, so they last only as long as the job."""
+    return replace(sample, truth=replace(sample.truth))

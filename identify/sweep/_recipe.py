@@ -1,26 +1,77 @@
 """A generator that is yet to be built, which takes a good part of a second."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from generators._generator import Generator
+from generators._families import FAMILIES
+from generators._generator import Generator, check_sample_count
 from generators._settings import GeneratorSettings, Violation
 from generators._shaped_supports import shaped_support
+from identify.estimators._protocol import Problem, Shape
+from identify.score._protocol import Truth
+from identify.sweep._sources import Sample
+from theory_checks._common.options import to_stored
+from theory_checks._common.registry import is_import_path, revision_of
 from theory_checks._support import Support
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """The support is the user's, or is drawn: with this `margin` and `overlap`, if they are set."""
+
     settings: GeneratorSettings
     violation: Violation
-    seed: int
+    samples: int
+    test_samples: int
     support: Support | None = None
-    margin_and_overlap: tuple[int, float] | None = None
+    margin: int | None = None
+    overlap: float | None = None
 
-    def build(self) -> Generator:
+    def __post_init__(self) -> None:
+        check_sample_count(max(self.samples, self.test_samples), self.settings)
+
+    @property
+    def shape(self) -> Shape:
+        one = self.settings
+        return Shape(one.observed_dim, one.content_dim, one.style_dim, one.domains)
+
+    @cached_property
+    def revision(self) -> int | str:
+        family = self.settings.family
+        return revision_of(FAMILIES.load(family), is_built_in=not is_import_path(family))
+
+    def identity(self) -> dict[str, Any]:
+        found = {
+            "samples": self.samples,
+            "test_samples": self.test_samples,
+            **to_stored(self.settings),
+            **to_stored(self.violation),
+            "margin": self.margin,
+            "overlap": self.overlap,
+        }
+        if self.support is not None:
+            found["support"] = self.support.matrix.astype(int).tolist()
+        return found
+
+    def build(self, seed: int) -> Generator:
         support = self.support
-        if self.margin_and_overlap:
-            rng = np.random.default_rng(self.seed)
-            support = shaped_support(self.settings, *self.margin_and_overlap, rng)
-        return Generator(self.settings, self.violation, seed=self.seed, support=support)
+        if self.margin is not None and self.overlap is not None:
+            rng = np.random.default_rng(seed)
+            support = shaped_support(self.settings, self.margin, self.overlap, rng)
+        return Generator(self.settings, self.violation, seed=seed, support=support)
+
+    def sample(self, seed: int) -> Sample:
+        return self.sample_from(self.build(seed))
+
+    def sample_from(self, generator: Generator) -> Sample:
+        training = generator.sample(self.samples)
+        truth = Truth(
+            **vars(generator.sample(self.test_samples, stream=1)),
+            support=generator.support,
+            counterfactual=generator.counterfactual,
+            noise=self.settings.noise,
+        )
+        return Sample(Problem(training.x, training.u, generator.seed), truth, generator)

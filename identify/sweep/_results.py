@@ -1,114 +1,182 @@
-"""A finished sweep, as rows and as a summary table."""
+"""A finished sweep or grid, as rows and as a summary."""
 
-import csv
-import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
-from identify.score._latents import LATENT_SCORES
-from identify.sweep._experiment import Case, Experiment, Level
-from identify.sweep._store import Key, Record
+from identify.score._lookup import NamedScore, headings
+from identify.score._scores import VERSION_1_SCORES
+from identify.sweep._cell import Cell
+from identify.sweep._experiment import Experiment
+from identify.sweep._grid import Grid
+from identify.sweep._records import (
+    RivalRecord,
+    RunRecord,
+    Scored,
+    TheoryRecord,
+    verified_rival,
+)
 
-SCORES = (*LATENT_SCORES, "support_f1", "counterfactual_error", "reconstruction_error")
 SUMMARY_SCORES = {
     "r2_content": "R² content",
     "r2_style": "R² style",
     "mcc": "MCC",
     "reconstruction_error": "reconstruction error",
 }
+_DECIMALS = 6
+
+
+class CellResults(NamedTuple):
+    """The lists have a record for each seed. `runs` and `method_ids` are by estimator."""
+
+    cell: Cell
+    theories: list[TheoryRecord]
+    runs: dict[str, list[RunRecord]]
+    method_ids: dict[str, str]
+
+    @property
+    def assumptions_hold(self) -> bool | None:
+        """For every seed; None where that is not known."""
+        found = [theory["assumptions_hold"] for theory in self.theories]
+        return None if None in found else all(found)
+
+    def is_certified(self, block: str) -> bool:
+        """For every seed."""
+        if block == "content":
+            return all(theory["content_certificate"]["holds"] for theory in self.theories)
+        return all(theory["style_certificate"]["holds"] for theory in self.theories)
+
+    @property
+    def rivals(self) -> list[RivalRecord]:
+        """Those that passed their numerical verification."""
+        return [rival for rival in map(verified_rival, self.theories) if rival]
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`rows` are those of results.csv, with None for an empty cell. `str()` is the summary."""
+    """`rows` are those of results.csv, with None for an empty cell. `str()` is the summary.
 
-    experiment: Experiment
+    `experiment` is what was run: an `Experiment`, or a `Grid`.
+    """
+
+    experiment: Any
     estimators: list[str]
     seeds: list[int]
     folder: Path
-    _records: dict[Key, Record] = field(repr=False)
+    _cells: list[CellResults] = field(repr=False)
+    _scores: list[NamedScore] = field(repr=False)
 
     @property
     def rows(self) -> list[dict[str, Any]]:
+        released = headings([one for one in self._scores if one.name in VERSION_1_SCORES])
+        later = [key for key in headings(self._scores) if key not in released]
         return [
-            {"violate": level.violate, "level": level.number, "degree": level.degree}
-            | run_row(name, run, theory)
-            for level in self.experiment.levels
+            {**found.cell.place, **_row(found, run, theory, list(released), later)}
+            for found in self._cells
             for name in self.estimators
-            for run, theory in zip(records(self, level, name), records(self, level), strict=True)
+            for run, theory in zip(found.runs[name], found.theories, strict=True)
         ]
 
     def __str__(self) -> str:
-        table = [
-            ["violate", "level", "assumptions", "estimator", *SUMMARY_SCORES.values(), "flags"]
-        ]
-        for level in self.experiment.levels:
-            hold = all(theory["assumptions_hold"] for theory in records(self, level))
-            place = [level.violate, str(level.number), "hold" if hold else "broken"]
-            for name in self.estimators:
-                runs = records(self, level, name)
-                table.append(
-                    [*place, name, *(spread(runs, s) for s in SUMMARY_SCORES), flags(runs)]
-                )
-        return aligned(table, len(self.seeds))
+        table = summary(self)
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+        return "\n".join([*lines, f"median [lowest, highest] over {len(self.seeds)} seed(s)"])
 
 
-def aligned(table: list[list[str]], seeds: int) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)
-    return "\n".join([*lines, f"median [lowest, highest] over {seeds} seed(s)"])
+class GridResults(Results):
+    """The `Results` of `run_grid`."""
+
+    @property
+    def grid(self) -> Grid:
+        return self.experiment
 
 
-def records(results: Results, level: Level, estimator: str | None = None) -> list[Record]:
-    """An estimator's runs at one level, or else the theory records; one for each seed."""
-    return [results._records[Key(Case(level.violation, s), estimator)] for s in results.seeds]
+def cells_of(results: Results) -> list[CellResults]:
+    return results._cells
 
 
-def rivals(results: Results, level: Level) -> list[Record]:
-    """The rivals at one level that passed their numerical verification."""
-    found = (theory["rival"] for theory in records(results, level))
-    return [rival for rival in found if rival and rival["verification"]["holds"]]
+def asked_scores(results: Results) -> dict[str, str]:
+    """The headings, by key, of the scores that the user named."""
+    return headings([one for one in results._scores if one.is_asked])
 
 
-def values(runs: Sequence[Record], score: str) -> list[float]:
-    return [run["scores"][score] for run in runs if score in run["scores"]]
+def summary(results: Results) -> list[list[str]]:
+    """A row of headings, and a row for each cell and estimator."""
+    scores, rows = SUMMARY_SCORES | asked_scores(results), []
+    for found in results._cells:
+        place = _place(found, is_sweep=isinstance(results.experiment, Experiment))
+        for name, runs in found.runs.items():
+            spreads = [spread(runs, score) for score in scores]
+            rows.append([*place.values(), name, *spreads, flags(runs)])
+    return [[*place, "estimator", *scores.values(), "flags"], *rows]
 
 
-def spread(runs: Sequence[Record], score: str) -> str:
-    if not (found := values(runs, score)):
+def values(records: Sequence[Scored], score: str) -> list[float]:
+    return [record["scores"][score] for record in records if score in record["scores"]]
+
+
+def spread(records: Sequence[Scored], score: str) -> str:
+    found = values(records, score)
+    if not found:
         return "-"
-    return f"{median(found):.3f}" + (f" [{min(found):.3f}, {max(found):.3f}]" if found[1:] else "")
+    if len(found) == 1:
+        return f"{found[0]:.3f}"
+    return f"{median(found):.3f} [{min(found):.3f}, {max(found):.3f}]"
 
 
-def flags(runs: Sequence[Record]) -> str:
+def flags(runs: Sequence[RunRecord]) -> str:
     counts = Counter(run["status"] for run in runs if run["status"] != "ok")
     return ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
 
 
-def as_csv(rows: list[dict[str, Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+def rounded(scores: Mapping[str, float], keys: Sequence[str]) -> dict[str, float | None]:
+    return {key: round(scores[key], _DECIMALS) if key in scores else None for key in keys}
 
 
-def run_row(name: str, run: Record, theory: Record) -> dict[str, Any]:
-    rival = theory["rival"] if theory["rival"] and theory["rival"]["verification"]["holds"] else {}
-    scores = {score: run["scores"].get(score) for score in SCORES}
-    scores |= {f"rival_{s}": rival.get("scores", {}).get(s) for s in ("r2_content", "r2_style")}
+def _place(found: CellResults, is_sweep: bool) -> dict[str, str]:
+    place = {name: str(value) for name, value in found.cell.place.items()}
+    place["assumptions"] = {True: "hold", False: "broken", None: "unknown"}[found.assumptions_hold]
+    if is_sweep:
+        del place["degree"]
+    elif found.is_certified("style"):
+        place["certified"] = "both"
+    else:
+        place["certified"] = "content" if found.is_certified("content") else "-"
+    return place
+
+
+def _row(
+    found: CellResults, run: RunRecord, theory: TheoryRecord, released: list[str], later: list[str]
+) -> dict[str, Any]:
+    """Columns are only ever added at the end."""
+    rival = verified_rival(theory)
+    of_rival = rounded(rival["scores"] if rival else {}, ("r2_content", "r2_style"))
     return {
-        "estimator": name,
+        "estimator": run["estimator"],
         "seed": run["seed"],
         "assumptions_hold": theory["assumptions_hold"],
         "status": run["status"],
-        **{score: value and round(value, 6) for score, value in scores.items()},
+        **rounded(run["scores"], released),
+        **{f"rival_{key}": value for key, value in of_rival.items()},
         "content_certified": theory["content_certificate"]["holds"],
         "style_certified": theory["style_certificate"]["holds"],
-        "linear_share": round(theory["linear_share"], 6),
+        "linear_share": round(theory["linear_share"], _DECIMALS),
         "note": run["note"],
+        "revision": run["revision"],
+        "optimiser_steps": run["steps"],
+        "data_id": found.cell.data_id,
+        "method_id": found.method_ids[run["estimator"]],
+        **rounded(run["scores"], later),
     }
+
+
+# What a user's score must not be called.
+OTHER_COLUMNS = {
+    *("violate", "level", "degree", "data", "estimator", "seed", "assumptions_hold", "status"),
+    *("rival_r2_content", "rival_r2_style", "content_certified", "style_certified"),
+    *("linear_share", "note", "revision", "optimiser_steps", "seconds", "data_id", "method_id"),
+}

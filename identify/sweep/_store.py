@@ -1,71 +1,100 @@
 """Finished work, one JSON file for each piece, so that a sweep resumes where it stopped."""
 
 import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, cast
 
-from identify.sweep._experiment import Case
-from theory_checks._common.errors import require
-from theory_checks._common.files import read_json, write_json
+from identify.estimators._lookup import Variant
+from identify.score._lookup import NamedScore
+from identify.score._scores import VERSION_1_SCORES
+from identify.sweep._cell import Cell
+from identify.sweep._records import RunRecord, TheoryRecord
+from identify.sweep._sources import digest
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.files import read_stamped, write_json
 
 RECORD_FORMAT = 1
-Record = dict[str, Any]
-
-
-class Stored(Protocol):
-    """Names a record: an estimator's run or, without an estimator, what theory says."""
-
-    @property
-    def estimator(self) -> str | None: ...
-
-    @property
-    def file_name(self) -> str: ...
-
-    @property
-    def stamp(self) -> Record: ...
+_FIRST_VARIANT: Variant = {"revision": 1, "options": {}}
+# What a record means by a field that it lacks.
+_VERSION_1_RUN = {
+    **_FIRST_VARIANT,
+    "scored_by": dict.fromkeys(VERSION_1_SCORES, 1),
+    "steps": None,
+    "seconds": None,
+    "device": "",
+}
+_RUN_FIELDS = {"estimator", "seed", "status", "note", "scores"}
+_THEORY_FIELDS = TheoryRecord.__required_keys__
 
 
 class Key(NamedTuple):
-    case: Case
+    """Names an estimator's run or, without an estimator, what theory says."""
+
+    cell: Cell
+    seed: int
     estimator: str | None = None
+    variant: Variant = _FIRST_VARIANT
 
     @property
     def file_name(self) -> str:
-        violation, seed = self.case
-        return f"{violation.violate}-{violation.degree:g}-seed{seed}-{owner(self.estimator)}.json"
-
-    @property
-    def stamp(self) -> Record:
-        return {"seed": self.case.seed, **vars(self.case.violation)}
-
-
-def owner(estimator: str | None) -> str:
-    """A user's name for an estimator need not be a valid file name."""
-    return "theory" if estimator is None else hashlib.sha256(estimator.encode()).hexdigest()[:12]
+        """Each revision of a method or of a family has files of its own."""
+        parts = [self.cell.stem, f"seed{self.seed}", "theory"]
+        if self.estimator is not None:  # its name need not be a valid file name
+            parts[-1] = hashlib.sha256(self.estimator.encode()).hexdigest()[:12]
+        if self.variant != _FIRST_VARIANT or self.cell.source.revision != 1:
+            parts.append(digest([self.variant, self.cell.source.revision], 8))
+        return "-".join(parts) + ".json"
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._records = folder, folder / "records"
 
-    def has(self, key: Stored) -> bool:
-        return self._path(key).exists()
+    def has(self, key: Key) -> bool:
+        return (self._records / key.file_name).exists()
 
-    def is_finished(self, key: Stored) -> bool:
-        """An estimator that raised an exception is tried again, since its author may fix it."""
-        return self.has(key) and self.read(key).get("status") != "failed"
+    def is_finished(self, key: Key, scores: Sequence[NamedScore]) -> bool:
+        """A run that raised is tried again, since its author may fix it. Models are not kept, so a
+        run is also repeated for a score that was asked for later, or that has changed."""
+        if not self.has(key):
+            return False
+        run = self.run(key)
+        if run["status"] in ("failed", "diverged"):
+            return run["status"] == "diverged"
+        done = run["scored_by"]
+        wanted = [score for score in scores if score.is_asked or score.name in done]
+        return all(done.get(score.name) == score.revision for score in wanted)
 
-    def read(self, key: Stored) -> Record:
-        record = read_json(self._path(key))
-        require(
-            record.get("format") == RECORD_FORMAT,
-            f"{self._path(key)} is not a record of format {RECORD_FORMAT}; delete it to repeat it",
-        )
+    def run(self, key: Key) -> RunRecord:
+        return cast(RunRecord, _VERSION_1_RUN | self._read(key.file_name, _RUN_FIELDS))
+
+    def theory(self, key: Key) -> TheoryRecord:
+        return cast(TheoryRecord, self._read(key.file_name, _THEORY_FIELDS))
+
+    def other_runs(self, keys: Iterable[Key]) -> Iterator[tuple[str, RunRecord]]:
+        """The runs that none of `keys` names, by file: of other revisions, options or data."""
+        known = {key.file_name for key in keys}
+        for name in sorted({path.name for path in self._records.glob("[!.]*.json")} - known):
+            if "-theory" not in name:
+                yield name, cast(RunRecord, _VERSION_1_RUN | self._read(name, _RUN_FIELDS))
+
+    def write(self, key: Key, record: Mapping[str, Any]) -> None:
+        stamp: dict[str, Any] = {
+            "format": RECORD_FORMAT,
+            "estimator": key.estimator,
+            "seed": key.seed,
+        }
+        stamp |= key.cell.stamp | {"data_revision": key.cell.source.revision}
+        if key.estimator is not None:
+            stamp |= key.variant
+        write_json(self._records / key.file_name, {**stamp, **record})
+
+    def _read(self, name: str, fields: Iterable[str]) -> dict[str, Any]:
+        path = self._records / name
+        try:
+            record = read_stamped(path, RECORD_FORMAT)
+            require(record.keys() >= set(fields), f"{path} is damaged")
+        except InputError as error:
+            raise InputError(f"{error}; delete it to repeat that run") from None
         return record
-
-    def write(self, key: Stored, record: Record) -> None:
-        stamp = {"format": RECORD_FORMAT, "estimator": key.estimator, **key.stamp}
-        write_json(self._path(key), stamp | record)
-
-    def _path(self, key: Stored) -> Path:
-        return self.folder / "records" / key.file_name

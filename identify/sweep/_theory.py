@@ -1,11 +1,14 @@
-"""What theory says about one generator: its assumptions, its certificate and its rival."""
+"""What theory says about one data set: its assumptions, its certificate and its rival."""
 
 import numpy as np
 
 from generators._generator import Generator
-from identify.score._latents import score_latents
-from identify.sweep._runs import Setup, held_out
-from identify.sweep._store import Record
+from generators._mixing import linear_share
+from identify.estimators._protocol import Latents
+from identify.score._lookup import find_scores
+from identify.score._protocol import Case, Truth
+from identify.sweep._records import Finding, RivalRecord, TheoryRecord
+from identify.sweep._sources import Sample
 from theory_checks._genericity import check_generic, check_interaction_generic
 from theory_checks._rival import find_rival
 from theory_checks._types import Check, Floats
@@ -14,29 +17,59 @@ from theory_checks._verdict import assess
 _POINTS = 64
 
 
-def theory_record(generator: Generator, setup: Setup) -> Record:
-    data, support = held_out(generator, setup), generator.support
-    points = np.hstack([data.c, data.s])[:_POINTS]
-    verdict = assess(support)
+def theory_record(sample: Sample) -> TheoryRecord:
+    generator, truth = sample.generator, sample.truth
+    if generator is None:
+        return _without_g(sample)
+    points = np.hstack([truth.c, truth.s])[:_POINTS]
+    verdict = assess(generator.support)
     content, style = _certificates(generator, verdict.checks, points)
-    record: Record = {
-        "support": support.matrix.astype(int).tolist(),
+    return {
+        "support": generator.support.matrix.astype(int).tolist(),
         "linear_share": generator.label.linear_share,
-        "assumptions": {name: vars(check) for name, check in generator.label.checks.items()},
+        "assumptions": {name: _stored(check) for name, check in generator.label.checks.items()},
         "assumptions_hold": generator.label.assumptions_hold,
         "content_identified": verdict.prediction.content.holds,
         "style_identified": verdict.prediction.style.holds,
-        "content_certificate": vars(content),
-        "style_certificate": vars(style),
+        "content_certificate": _stored(content),
+        "style_certificate": _stored(style),
+        "rival": _rival(generator, truth, points),
+    }
+
+
+def _without_g(sample: Sample) -> TheoryRecord:
+    truth = sample.truth
+    assert truth.x is not None
+    undecided: Finding = {"holds": None, "explanation": "a certificate needs the map g"}
+    return {
+        "support": None if truth.support is None else truth.support.matrix.astype(int).tolist(),
+        "linear_share": linear_share(np.hstack([truth.c, truth.s]), truth.x / _spreads(truth.x)),
+        "assumptions": {},
+        "assumptions_hold": sample.assumptions_hold,
+        "content_identified": None,
+        "style_identified": None,
+        "content_certificate": undecided,
+        "style_certificate": undecided,
         "rival": None,
     }
-    if rival := find_rival(support):
-        record["rival"] = {
-            "description": rival.description,
-            "verification": vars(rival.verify(generator.g, points)),
-            "scores": score_latents(data.c, data.s, *rival.encode(data.c, data.s)),
-        }
-    return record
+
+
+def _spreads(x: Floats) -> Floats:
+    """A file's columns come in any units."""
+    spreads = np.ptp(x, axis=0)
+    return np.where(spreads > 0, spreads, np.inf)
+
+
+def _rival(generator: Generator, truth: Truth, points: Floats) -> RivalRecord | None:
+    rival = find_rival(generator.support)
+    if rival is None:
+        return None
+    case = Case(truth, Latents(*rival.encode(truth.c, truth.s)))
+    scores: dict[str, float] = {}
+    for score in find_scores():
+        scores |= score(case)
+    verification = _stored(rival.verify(generator.g, points))
+    return {"description": rival.description, "verification": verification, "scores": scores}
 
 
 def _certificates(
@@ -54,3 +87,7 @@ def _certificates(
         and check_interaction_generic(generator.g, points, generator.support.content_dim)
     )
     return content, style
+
+
+def _stored(check: Check) -> Finding:
+    return {"holds": check.holds, "explanation": check.explanation}

@@ -10,12 +10,24 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from identify.sweep import Grid, run_grid
+from theory_checks import InputError
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 FIXED = {"samples": 300, "test_samples": 150, "content_dim": 2, "style_dim": 1, "observed_dim": 16}
-GRID = Grid(vary={"steps": [150, 160, 170]}, fixed=FIXED, estimators=["vae", "indep"], seeds=[0])
+ESTIMATORS = ["vae", "indep", "on_the_client:Columns"]
+GRID = Grid(vary={"steps": [150, 160, 170]}, fixed=FIXED, estimators=ESTIMATORS, seeds=[0])
+OWN_MODULE = """
+from identify.estimators import Latents
+
+class Columns:
+    def fit(self, x, u, *, content_dim, style_dim, seed):
+        return self
+
+    def encode(self, x, u):
+        return Latents(x[:, :2], x[:, 2])
+"""
 
 
 def until(condition):
@@ -43,11 +55,13 @@ def dask(tmp_path):
         process.wait()
 
 
-def test_a_killed_worker_costs_no_run(dask, tmp_path, monkeypatch):
+def test_a_killed_worker_costs_no_run_and_the_last_one_ends_the_sweep(dask, tmp_path, monkeypatch):
+    (tmp_path / "on_the_client.py").write_text(OWN_MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
     file = tmp_path / "scheduler.json"
     dask("scheduler", "--port", 0, "--scheduler-file", file)
     address = json.loads(until(lambda: file.exists() and file.read_text()))["address"]
-    doomed, _ = (dask("worker", address, "--no-nanny", "--nthreads", 1) for _ in range(2))
+    doomed, last = (dask("worker", address, "--no-nanny", "--nthreads", 1) for _ in range(2))
     local = run_grid(GRID, out=tmp_path / "local", workers=1, device="cpu")
 
     monkeypatch.chdir(tmp_path)
@@ -58,13 +72,20 @@ def test_a_killed_worker_costs_no_run(dask, tmp_path, monkeypatch):
         until(lambda: all(client.processing().values()))
         doomed.kill()
         assert not sweep.done()
-        assert sweep.result().rows == local.rows and len(local.rows) == 6
-        assert len(client.nthreads()) == 1
+        assert sweep.result().rows == local.rows and len(local.rows) == 9
+        assert len(client.nthreads()) == 1 and local.rows[2]["status"] == "ok"
+
+        monkeypatch.setattr("identify.sweep._workers.cluster._SECONDS_WITHOUT_WORKERS", 1)
+        sweep = background.submit(run_grid, GRID, out="orphan", scheduler=address, device="cpu")
+        until(lambda: any(client.processing().values()))
+        last.kill()
+        with pytest.raises(InputError, match="no Dask worker is left"):
+            sweep.result(timeout=180)
     assert not list(tmp_path.glob("machine*/remote"))
 
 
 def test_a_silent_address_is_refused(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("identify.sweep._cluster._SECONDS_TO_CONNECT", 0.5)
+    monkeypatch.setattr("identify.sweep._workers.cluster._SECONDS_TO_CONNECT", 0.5)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

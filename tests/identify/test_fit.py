@@ -41,9 +41,8 @@ def test_the_saved_model_gives_the_latents_in_input_order(fitted, tmp_path):
 
 def test_units_do_not_matter(fitted, tmp_path):
     np.savez(tmp_path / "scaled.npz", x=X * [1e-6, 1, 1e6, 1, 1, 3] + [0, 1e7, 0, -5, 0, 0], u=U)
-    scaled, clean = (
-        fitted(tmp_path / f"{n}.npz", "--estimator", "vae") for n in ("scaled", "clean")
-    )
+    flags = "--estimator", "vae", "--optimiser", "adam"  # SOAP magnifies rounding within ten steps
+    scaled, clean = (fitted(tmp_path / f"{n}.npz", *flags) for n in ("scaled", "clean"))
     np.testing.assert_allclose(scaled["c"], clean["c"], atol=1e-3)
 
 

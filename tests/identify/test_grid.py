@@ -5,9 +5,10 @@ import pytest
 
 from generators import GeneratorSettings
 from generators._shaped_supports import shaped_support
+from identify.estimators import TrainingSettings
 from identify.sweep import Experiment, Grid, _jobs, run_grid, run_sweep
 from identify.sweep._grid import SHIPPED
-from identify.sweep._grid_figure import border
+from identify.sweep._report.maps import border
 from theory_checks import InputError, assess
 
 SIZES = {"content_dim": 2, "style_dim": 1, "observed_dim": 16}
@@ -52,15 +53,20 @@ def test_a_grid_scores_as_a_sweep_does_and_may_grow(tmp_path, monkeypatch):
         return run_grid(made, out=tmp_path / "grid", workers=1)
 
     first = grid([0])
-    cell = first.grid.cells[0].experiment
-    assert cell == Experiment(**vars(cell) | {"generator": GeneratorSettings(**SIZES)})
-    (swept,) = run_sweep(cell, estimators=["vae"], seeds=[0], out=tmp_path / "s", workers=1).rows
+    same = Experiment(
+        violate="none",
+        samples=300,
+        test_samples=150,
+        generator=GeneratorSettings(**SIZES),
+        training=TrainingSettings(steps=10),
+    )
+    (swept,) = run_sweep(same, estimators=["vae"], seeds=[0], out=tmp_path / "s", workers=1).rows
     assert {k: v for k, v in first.rows[0].items() if k != "noise"}.items() < swept.items()
 
-    trained, run_stack = [], _jobs.run_stack
-    monkeypatch.setattr(_jobs, "run_stack", lambda *a: trained.extend(a[1]) or run_stack(*a))
+    trained, train_stack = [], _jobs.train_stack
+    monkeypatch.setattr(_jobs, "train_stack", lambda *a: trained.extend(a[1]) or train_stack(*a))
     clean, noisy = grid(np.array([0, 0.5])).rows
-    assert [generator.settings.noise for generator in trained] == [0.5]
+    assert len(trained) == 1
     assert clean == first.rows[0] and noisy["mcc"] != clean["mcc"]
     with pytest.raises(InputError, match="its steps is 10, not 11"):
         grid([0, 0.5], SMALL | {"steps": 11})

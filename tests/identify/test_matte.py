@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from identify.estimators._chart import Chart
+from identify.estimators._methods.matte_refined.chart import Chart
 from identify.estimators._networks import VectorDecoder, VectorEncoder
 from identify.matte import Matte, MatteSettings, Stack, autodiff_jacobian
 from identify.matte._penalties import partial_loss, sparsity_loss

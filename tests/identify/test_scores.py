@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from identify.score import _decoder, score_latents
+from identify.score import _decoder, check_score, score_latents
+from identify.score._scores import SCORES
 from theory_checks import Support
 
 RNG = np.random.default_rng(0)
@@ -70,6 +71,25 @@ def test_decoder_scores():
     influence = _decoder.influence(support.matrix[None] * [[[9, -0.01, 2]]] + 1e-5)
     assert _decoder.support_recovery(support, influence[:, [1, 0, 2]])[0] == 1
     assert _decoder.support_recovery(support, influence[:, [0, 2, 1]])[0] == approx(0.4)
+
+
+@pytest.mark.parametrize("name", SCORES.names())
+def test_every_score_keeps_the_contract(name):
+    check_score(name)
+
+
+def test_the_contract_catches_a_score_that_hides_a_need():
+    class ReadsX:
+        def __init__(self):
+            self.columns = {"size": "size"}
+
+        def __call__(self, case):
+            return {"size": case.truth.x.std()}
+
+    with pytest.raises(AssertionError, match="`needs`"):
+        check_score(ReadsX)
+    ReadsX.needs = ("x",)
+    check_score(ReadsX)
 
 
 def test_command(command, tmp_path):

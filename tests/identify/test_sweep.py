@@ -7,8 +7,10 @@ import torch
 
 from generators import GeneratorSettings
 from identify.estimators import Latents, TrainingSettings
-from identify.sweep import Experiment, _jobs, run_sweep
+from identify.estimators._plain_vae import PlainVae
+from identify.sweep import Experiment, _jobs, _schedule, run_sweep
 from theory_checks import InputError
+from theory_checks._common.folders import lock_folder
 
 SMALL = Experiment(
     violate="none",
@@ -64,15 +66,16 @@ def test_the_main_job(command, tmp_path):
 
 
 def test_an_interrupted_sweep_keeps_finished_runs(tmp_path, monkeypatch):
-    trained, run_stack = [], _jobs.run_stack
+    trained, train_stack = [], _jobs.train_stack
 
-    def interrupted_once(name, *arguments):
-        trained.append(name)
+    def interrupted_once(methods, *arguments):
+        trained.extend(method.name for method in methods)
         if trained == ["vae", "indep"]:
             raise KeyboardInterrupt
-        return run_stack(name, *arguments)
+        return train_stack(methods, *arguments)
 
-    monkeypatch.setattr(_jobs, "run_stack", interrupted_once)
+    monkeypatch.setattr(_jobs, "train_stack", interrupted_once)
+    monkeypatch.setattr(_schedule, "_SECONDS_WORTH_STORING", 0)
     options = {"estimators": ["vae", "indep"], "seeds": [0], "out": tmp_path, "workers": 1}
     with pytest.raises(KeyboardInterrupt):
         run_sweep(SMALL, **options)
@@ -80,6 +83,59 @@ def test_an_interrupted_sweep_keeps_finished_runs(tmp_path, monkeypatch):
     assert trained == ["vae", "indep", "indep"]
     with pytest.raises(InputError, match="its samples is 300, not 400"):
         run_sweep(replace(SMALL, samples=400), **options)
+
+
+def test_scores_do_not_depend_on_what_else_ran_or_on_resuming(tmp_path):
+    def rows(out, estimators, seeds):
+        found = run_sweep(SMALL, estimators=estimators, seeds=seeds, out=tmp_path / out, workers=1)
+        return {(row["estimator"], row["seed"]): row for row in found.rows}
+
+    together = rows("together", ["vae", "matte-refined"], 3)
+    assert {row["status"] for row in together.values()} <= {"ok", "poor_fit"}
+    alone = rows("grown", ["matte-refined"], [1])  # it trains its VAE for itself
+    assert alone["matte-refined", 1] == together["matte-refined", 1]
+    assert rows("grown", ["matte-refined", "vae"], 3) == together
+
+
+def test_estimators_that_begin_with_the_same_vae_train_it_once(tmp_path, monkeypatch):
+    stacks, best_start = [], PlainVae._best_start
+
+    def counted(self, trainer, progress):
+        stacks.append(trainer.seeds)
+        return best_start(self, trainer, progress)
+
+    monkeypatch.setattr(PlainVae, "_best_start", counted)
+    rows = run_sweep(SMALL, estimators=["vae", "matte-refined"], out=tmp_path, workers=1).rows
+    assert stacks == [[0, 1, 2]]
+    # A start of 1 step and 10 more; then 5 steps of each search and of the prior.
+    assert [row["optimiser_steps"] for row in rows] == [11] * 3 + [26] * 3
+    timing = list(csv.DictReader((tmp_path / "timing.csv").read_text().splitlines()))
+    assert 0 < float(timing[0]["seconds"]) < float(timing[3]["seconds"])
+
+
+def test_an_older_revision_is_kept_and_never_shown_as_the_new_one(tmp_path, monkeypatch):
+    def row(experiment=SMALL):
+        return run_sweep(experiment, estimators=["vae"], seeds=1, out=tmp_path, workers=1).rows[0]
+
+    new = row()
+    old = row(replace(SMALL, training=replace(SMALL.training, optimiser="adam")))
+    assert (old["revision"], new["revision"]) == (1, 2) and old["mcc"] != new["mcc"]
+    monkeypatch.setattr(_jobs, "train_stack", None)  # both are stored, so nothing trains
+    assert row() == new
+    (kept,) = csv.DictReader((tmp_path / "superseded.csv").read_text().splitlines())
+    assert (kept["revision"], float(kept["mcc"])) == ("1", old["mcc"])
+
+
+def test_one_process_at_a_time_writes_a_folder(tmp_path):
+    with lock_folder(tmp_path), pytest.raises(InputError, match="another process is writing"):
+        run_sweep(SMALL, estimators=["vae"], seeds=1, out=tmp_path, workers=1)
+
+
+def test_quiet_leaves_only_the_results(command, tmp_path):
+    flags = [*FLAGS, "--violate", "none", "--estimators", "vae", "--seeds", 1, "--workers", 1]
+    assert "1 runs in" in command("identify.sweep", *flags, "--out", tmp_path).err
+    outcome = command("identify.sweep", *flags, "--out", tmp_path, "--quiet")
+    assert outcome.err == "" and "R² content" in outcome.out
 
 
 def test_a_diverged_run_is_a_flagged_row(tmp_path):

@@ -1,0 +1,1 @@
+"""The built-in estimators. Each file or folder here is one, and gives its class as `ESTIMATOR`."""

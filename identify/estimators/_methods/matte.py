@@ -1,0 +1,23 @@
+"""MATTE with the paper's whole loss, Eq. 7."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from identify.estimators._stacked import StackedEstimator
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperMatte(StackedEstimator):
+    name: ClassVar[str] = "matte"
+
+    def loss_settings(self) -> dict[str, Any]:
+        return {
+            "prior": "causal",
+            "lambda_sparsity": self.training.lambda_sparsity,
+            "lambda_partial": self.training.lambda_partial,
+            "lambda_mask": self.training.lambda_mask,
+            "partial_share": self.training.partial_share,
+        }
+
+
+ESTIMATOR = PaperMatte

@@ -1,0 +1,92 @@
+"""Ours: a plain VAE, then a search for sparse coordinates with its fit frozen, then the flows."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from identify.estimators._methods.matte_refined.chart import Chart
+from identify.estimators._methods.matte_refined.search import refine
+from identify.estimators._networks import VectorMatte
+from identify.estimators._plain_vae import PlainVae
+from identify.estimators._protocol import Shape
+from identify.estimators._stacked import StackedEstimator
+from identify.estimators._trainer import Stage, Trainer
+from identify.matte._settings import MatteSettings
+from identify.matte._stack import Stack, take_rows
+from theory_checks._common.log import Progress, part_of
+
+_REFINEMENT_POINTS = 5120
+_CHUNK = 512
+_PRIOR_STAGE = Stage(0, learning_rate=0.01, soap_share=0.3, soap_rate=2.0, tolerance=0.01)
+_VAE_DONE, _CHART_DONE = 0.5, 0.85  # shares of the time
+
+
+class RefinedMatte(VectorMatte):
+    """A trained VAE read through a chart, with MATTE's flows as the prior in those coordinates."""
+
+    def __init__(self, vae: VectorMatte, settings: MatteSettings, stack: Stack) -> None:
+        super().__init__(vae.encoder, vae.decoder, settings, stack)
+        self.chart = Chart(stack, settings.latent_dim)
+
+    def encode(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+        return self._split(self.chart.transform(self.encoder(batch)[0]))
+
+    def decoder_input(self, c: Tensor, s: Tensor) -> Tensor:
+        return self.chart.inverse(torch.cat([c, s], dim=-1))
+
+    def losses(self, *_: Any, **__: Any) -> dict[str, Tensor]:
+        raise TypeError("Eq. 7 does not apply: the posterior and the prior use other coordinates")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatteRefined(StackedEstimator):
+    name: ClassVar[str] = "matte-refined"
+    shares: ClassVar[str] = PlainVae.shares
+
+    def loss_settings(self) -> dict[str, Any]:
+        return {"prior": "causal"}
+
+    def build(self, shape: Shape, stack: Stack) -> RefinedMatte:
+        return RefinedMatte(self._vae().build(shape, stack), self.matte_settings(shape), stack)
+
+    def train(self, trainer: Trainer) -> RefinedMatte:
+        progress, settings = trainer.batch.progress, self.matte_settings(trainer.batch.shape)
+        vae = self._vae().best_of_starts(trainer, part_of(progress, 0, _VAE_DONE))
+        model = RefinedMatte(vae, settings, trainer.stack).to(trainer.x.device)
+        _fit_chart(model, trainer, part_of(progress, _VAE_DONE, _CHART_DONE))
+        _fit_prior(model, trainer, part_of(progress, _CHART_DONE, 1))
+        return model
+
+    def _vae(self) -> PlainVae:
+        return PlainVae(training=self.training, device=self.device)
+
+
+def _fit_chart(model: RefinedMatte, trainer: Trainer, progress: Progress | None) -> None:
+    with torch.no_grad():
+        chunks = trainer.x[:, :_REFINEMENT_POINTS].split(_CHUNK, dim=1)
+        parts = [model.encoder(chunk)[0] for chunk in chunks]
+        jacobian = torch.cat([model.decoder.jacobian(z, None, slice(None)) for z in parts], dim=1)
+    refine(model.chart, torch.cat(parts, dim=1), jacobian, trainer, progress)
+
+
+def _fit_prior(model: RefinedMatte, trainer: Trainer, progress: Progress | None) -> None:
+    """r_c and r_s by maximum likelihood on the refined latents."""
+    with torch.no_grad():
+        encoded = [model.encode(chunk) for chunk in trainer.x.split(_CHUNK, dim=1)]
+    c = torch.cat([content for content, _ in encoded], dim=1)
+    s = torch.cat([style for _, style in encoded], dim=1)
+
+    def loss(_: float) -> Tensor:
+        rows = trainer.stack.integers(c.shape[1], trainer.training.batch_size)
+        content, style = model.prior.log_density(
+            take_rows(c, rows), take_rows(s, rows), take_rows(trainer.u, rows)
+        )
+        return -(content + style).mean(dim=1)
+
+    stage = _PRIOR_STAGE._replace(steps=trainer.training.refine_steps)
+    trainer.minimise(model.prior.parameters(), loss, stage, progress)
+
+
+ESTIMATOR = MatteRefined

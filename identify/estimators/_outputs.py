@@ -1,0 +1,43 @@
+"""What a model returns, held to its promised shape."""
+
+from typing import Any
+
+import numpy as np
+
+from identify.estimators._protocol import Encodes, Latents
+from theory_checks._types import Floats, Ints
+
+# A user's code can raise anything, and may even call sys.exit. Only Ctrl-C is let through.
+USER_ERRORS = (Exception, SystemExit)
+
+
+class NotFinite(ArithmeticError):
+    """A model's output holds NaN or infinity, so its training diverged."""
+
+
+def checked_output(values: Any, shape: tuple[int, ...], name: str) -> Floats:
+    """As float64. A vector stands for one column."""
+    array = np.asarray(values).astype(np.float64, order="C", casting="same_kind")
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {tuple(np.shape(values))}, not {shape}")
+    if not np.isfinite(array).all():
+        raise NotFinite(f"NaN or infinity in {name}")
+    return array
+
+
+def checked_latents(
+    model: Encodes, x: Floats, u: Ints, content_dim: int, style_dim: int
+) -> Latents:
+    if not hasattr(model, "encode"):
+        raise TypeError(f"`fit` must return a model with `encode`, not {type(model).__name__}")
+    found = model.encode(x.copy(), u.copy())  # a model that edits its input must not edit the truth
+    if not (hasattr(found, "c") and hasattr(found, "s")):
+        raise TypeError(f"`encode` must return Latents(c, s), not {type(found).__name__}")
+    c = checked_output(found.c, (len(x), content_dim), "the encoded c")
+    s = checked_output(found.s, (len(x), style_dim), "the encoded s")
+    s_exogenous = getattr(found, "s_exogenous", None)
+    if s_exogenous is not None:
+        s_exogenous = checked_output(s_exogenous, s.shape, "the encoded s_exogenous")
+    return Latents(c, s, s_exogenous)

@@ -1,0 +1,96 @@
+"""A batch of problems on a device, and the optimiser that trains a stack of models on it."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from identify.estimators._fitted import Units
+from identify.estimators._networks import VectorMatte
+from identify.estimators._protocol import Batch
+from identify.estimators._settings import TrainingSettings
+from identify.matte._soap_training import train_soap
+from identify.matte._stack import Stack, take_rows
+from identify.matte._training import train
+from theory_checks._common.log import Progress
+
+_FEWEST_SOAP_STEPS = 100  # so that a short budget is not cut to nothing
+
+
+class Stage(NamedTuple):
+    """How one stage of training is optimised. `steps` and `learning_rate` are Adam's.
+
+    SOAP takes at most `soap_share` of those steps, at `soap_rate` times that rate, and stops when
+    the loss falls by less than `tolerance`. Without a share, the stage always uses Adam.
+    """
+
+    steps: int
+    learning_rate: float
+    soap_share: float | None = None
+    soap_rate: float = 1.0
+    tolerance: float | None = None
+    max_gradient_norm: float = 100.0
+
+
+class Trainer:
+    """`x` is standardised, [models, n, d_x], and `u` is [models, n]; both are on the device."""
+
+    def __init__(
+        self, batch: Batch, training: TrainingSettings, use_soap: bool, device: torch.device
+    ) -> None:
+        self.batch, self.training, self.use_soap = batch, training, use_soap
+        problems = list(batch.problems)
+        has_vectors = min(batch.shape.content_dim, batch.shape.style_dim) == 1
+        if use_soap and has_vectors and len(problems) == 1:
+            # A matrix times a vector is rounded differently in a stack of one, so it gets a twin.
+            problems *= 2
+        self.units = [Units.of(problem.x) for problem in problems]
+        pairs = zip(self.units, problems, strict=True)
+        self.x = torch.cat([units.standardise(problem.x) for units, problem in pairs]).to(device)
+        domains = np.stack([problem.u for problem in problems])
+        self.u = torch.from_numpy(domains).long().to(device)
+        self.seeds = [problem.seed for problem in problems]
+        self.stack = Stack(self.seeds)
+        self.steps = torch.zeros(len(self.stack), device=device)  # taken so far, by each model
+
+    def minimise(
+        self,
+        parameters: Iterable[nn.Parameter],
+        loss: Callable[[float], Tensor],
+        stage: Stage,
+        progress: Progress | None,
+    ) -> None:
+        # On a CPU, Adam keeps the draws that its released results were made with.
+        if self.use_soap or not self.x.is_cpu:
+            self.stack.draw_on(self.x.device)
+        if not self.use_soap or stage.soap_share is None:
+            train(
+                parameters,
+                loss,
+                steps=stage.steps,
+                learning_rate=stage.learning_rate,
+                max_gradient_norm=stage.max_gradient_norm,
+                progress=progress,
+            )
+            self.steps = self.steps + stage.steps
+            return
+        steps = max(math.ceil(stage.soap_share * stage.steps), min(stage.steps, _FEWEST_SOAP_STEPS))
+        self.steps = self.steps + train_soap(
+            parameters,
+            loss,
+            steps=steps,
+            learning_rate=stage.soap_rate * stage.learning_rate,
+            tolerance=stage.tolerance,
+            max_gradient_norm=stage.max_gradient_norm,
+            progress=progress,
+        )
+
+    def minimise_eq_7(self, model: VectorMatte, stage: Stage, progress: Progress | None) -> None:
+        def loss(done: float) -> Tensor:
+            rows = self.stack.integers(self.x.shape[1], self.training.batch_size)
+            return model.losses(take_rows(self.x, rows), take_rows(self.u, rows), done)["total"]
+
+        self.minimise(model.parameters(), loss, stage, progress)

@@ -1,0 +1,73 @@
+"""The scores that a command was asked for, beside the built-in ones."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from identify.score._protocol import Case, Score
+from identify.score._scores import SCORES
+from theory_checks._common.errors import InputError, describe, require
+from theory_checks._common.registry import revision_of
+
+ScoreChoice = str | Score | type[Score]
+
+
+@dataclass(frozen=True, eq=False)
+class NamedScore:
+    """`is_asked` means that the user named it, and so wants it for every run and in tables."""
+
+    name: str
+    score: Score
+    revision: int | str
+    is_built_in: bool
+    is_asked: bool
+
+    def __call__(self, case: Case) -> dict[str, float]:
+        if not all(case.has(need) for need in getattr(self.score, "needs", ())):
+            return {}
+        found = {key: float(value) for key, value in self.score(case).items()}
+        for key, value in found.items():
+            if key not in self.score.columns:
+                raise KeyError(f"{key} is not among the score's columns")
+            if not math.isfinite(value):
+                raise ArithmeticError(f"{key} is {value}")
+        return found
+
+
+def find_scores(asked: Sequence[ScoreChoice] = ()) -> list[NamedScore]:
+    """Every built-in score, and then the user's own."""
+    require(not isinstance(asked, str), "scores must be a list")
+    built_in = SCORES.names()
+    own = [choice for choice in asked if choice not in built_in]
+    scores = [find_score(choice, is_asked=choice in asked) for choice in (*built_in, *own)]
+    owners: dict[str, str] = {}
+    for one in scores:
+        for key in one.score.columns:
+            require(key not in owners, f"{one.name} and {owners.get(key)} both give a score {key}")
+            owners[key] = one.name
+    return scores
+
+
+def find_score(choice: ScoreChoice, is_asked: bool = True) -> NamedScore:
+    found: Any = SCORES.load(choice) if isinstance(choice, str) else choice
+    kind = found if isinstance(found, type) else type(found)
+    name = choice if isinstance(choice, str) else f"{kind.__module__}:{kind.__name__}"
+    try:
+        score = found() if isinstance(found, type) else found
+    except Exception as error:  # a user's class can raise anything
+        raise InputError(f"could not make the score {name}: {describe(error)}") from error
+    columns = getattr(score, "columns", None)
+    if not (callable(score) and isinstance(columns, Mapping) and columns):
+        raise InputError(f"{name} is no score: it needs `columns` and `__call__`")
+    for key, heading in columns.items():
+        require(
+            str(key).isidentifier() and isinstance(heading, str),
+            f"the `columns` of {name} must map keys such as my_score to headings, unlike {key!r}",
+        )
+    is_built_in = name in SCORES.names()
+    return NamedScore(name, score, revision_of(score, is_built_in), is_built_in, is_asked)
+
+
+def headings(scores: Sequence[NamedScore]) -> dict[str, str]:
+    return {key: heading for one in scores for key, heading in one.score.columns.items()}

@@ -1,0 +1,115 @@
+"""The cells of an experiment and of a grid, each under the file names of format 1."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from generators._settings import GeneratorSettings, Violation
+from identify.estimators._settings import TrainingSettings, without_optimiser
+from identify.sweep._cell import Cell
+from identify.sweep._data_file import DataFile
+from identify.sweep._experiment import Experiment
+from identify.sweep._recipe import Recipe
+from identify.sweep._sources import Source, digest
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.options import option, validate_options
+
+
+@dataclass(frozen=True, kw_only=True)
+class _GridOnly:
+    margin: int | None = option(None, "content rows less style rows", low=-1024, high=1024)
+    overlap: float | None = option(None, "share of a column that another holds", low=0, high=1)
+    guessed_content_dim: int | None = option(None, "the d_c given to estimators", low=1, high=64)
+
+    def __post_init__(self) -> None:
+        validate_options(self)
+
+
+def _names(settings_class: Any) -> tuple[str, ...]:
+    return tuple(one.name for one in fields(settings_class))
+
+
+_SAMPLES = ("samples", "test_samples")
+_OF_A_GENERATOR = (*_names(GeneratorSettings), *_names(Violation), "margin", "overlap")
+SETTINGS = (*_SAMPLES, *_OF_A_GENERATOR, *_names(TrainingSettings), "guessed_content_dim")
+
+
+def experiment_cells(experiment: Experiment) -> list[Cell]:
+    cells = []
+    for level in experiment.levels:
+        violation = level.violation
+        recipe = Recipe(
+            settings=experiment.generator,
+            violation=violation,
+            samples=experiment.samples,
+            test_samples=experiment.test_samples,
+            support=experiment.support,
+        )
+        cell = Cell(
+            place={"violate": level.violate, "level": level.number, "degree": level.degree},
+            source=recipe,
+            training=experiment.training,
+            stem=f"{violation.violate}-{violation.degree:g}",
+            stamp=vars(violation),
+        )
+        cells.append(cell)
+    return cells
+
+
+def grid_cell(place: dict[str, Any], fixed: Mapping[str, Any], file: DataFile | None) -> Cell:
+    given = {**fixed, **place}
+    training = TrainingSettings(**_among(given, _names(TrainingSettings)))
+    own = _GridOnly(**_among(given, _names(_GridOnly)))
+    sizes = Experiment(**_among(given, _SAMPLES))  # which holds them to their bounds
+    source: Source = _recipe(given, own, sizes) if file is None else _split(file, given, sizes)
+    require(
+        (own.guessed_content_dim or 0) + source.shape.style_dim <= source.shape.observed_dim,
+        "guessed-content-dim and style-dim must not add up to more than observed-dim",
+    )
+    settings = source.identity() | without_optimiser(training)
+    settings["guessed_content_dim"] = own.guessed_content_dim
+    return Cell(
+        place=place,
+        source=source,
+        training=training,
+        stem=digest(settings, 16),
+        stamp={"settings": settings},
+        guessed_content_dim=own.guessed_content_dim,
+    )
+
+
+def _recipe(given: Mapping[str, Any], own: _GridOnly, sizes: Experiment) -> Recipe:
+    settings = GeneratorSettings(**_among(given, _names(GeneratorSettings)))
+    violation = Violation(**_among(given, _names(Violation)))
+    require("violate" in given or "degree" not in given, "degree needs violate")
+    require(("margin" in given) == ("overlap" in given), "margin and overlap go together")
+    sets_rows = violation.violate in ("iii", "2") or given.keys() & {"content_rows", "style_rows"}
+    require(
+        not ("margin" in given and sets_rows),
+        "margin and overlap set the support, so they exclude content-rows, style-rows, and "
+        "violating iii or 2",
+    )
+    return Recipe(
+        settings=settings,
+        violation=violation,
+        samples=sizes.samples,
+        test_samples=sizes.test_samples,
+        margin=own.margin,
+        overlap=own.overlap,
+    )
+
+
+def _split(file: DataFile, given: Mapping[str, Any], sizes: Experiment) -> DataFile:
+    for name in _OF_A_GENERATOR:
+        if name in given:
+            flag = name.replace("_", "-")
+            raise InputError(f"{flag} describes a generator, so it does not go with data files")
+    return replace(
+        file,
+        asked_samples=sizes.samples if "samples" in given else None,
+        asked_test_samples=sizes.test_samples if "test_samples" in given else None,
+    )
+
+
+def _among(given: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: given[name] for name in names if name in given}

@@ -1,0 +1,83 @@
+"""The figures, and the self-contained page that holds them."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from identify.estimators._registry import ESTIMATORS
+from identify.estimators._settings import TrainingSettings
+from identify.sweep._experiment import Experiment
+from identify.sweep._report import prose
+from identify.sweep._report.curves import levels_by_assumption, score_figure, support_figure
+from identify.sweep._report.maps import MOST_MAPS, grid_figure
+from identify.sweep._results import (
+    SUMMARY_SCORES,
+    Results,
+    asked_scores,
+    cells_of,
+    spread,
+    summary,
+)
+from identify.table._comparison import Comparison
+from theory_checks._common.files import atomic_write, read_json, write_text
+from theory_checks._common.folders import DESCRIPTION
+
+_DECODER_SCORES = {"support_f1": "support F1", "counterfactual_error": "counterfactual error"}
+_FEW_STEPS = TrainingSettings.steps / 2
+
+
+def write_report(results: Results, comparison: Comparison, superseded: int) -> None:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    if isinstance(results.experiment, Experiment):
+        template, values = "sweep.html", _of_a_sweep(results)
+    else:
+        template, values = "grid.html", _of_a_grid(results)
+    has_few_steps = any(found.cell.training.steps < _FEW_STEPS for found in cells_of(results))
+    page = templates.get_template(template).render(
+        results=results,
+        description=json.dumps(read_json(results.folder / DESCRIPTION), indent=1),
+        short_training=has_few_steps and any(name in ESTIMATORS for name in results.estimators),
+        comparison=comparison,
+        superseded=superseded,
+        **values,
+    )
+    write_text(results.folder / "report.html", page)
+
+
+def _of_a_sweep(results: Results) -> dict[str, Any]:
+    folder, groups = results.folder, levels_by_assumption(results)
+    return {
+        "groups": groups,
+        "scores": SUMMARY_SCORES | _DECODER_SCORES | asked_scores(results),
+        "score_figure": _save(score_figure(results), folder / "scores"),
+        "support_figures": {
+            name: _save(support_figure(results, levels), folder / f"supports-{name}")
+            for name, levels in groups.items()
+        },
+        "prose": prose,
+        "spread": spread,
+    }
+
+
+def _of_a_grid(results: Results) -> dict[str, Any]:
+    figure = _save(grid_figure(results), results.folder / "scores")
+    return {"table": summary(results), "figure": figure, "most_maps": MOST_MAPS}
+
+
+def _save(figure: Figure, stem: Path) -> str:
+    """Write the PNG and the PDF; return the PNG as a data address."""
+    for suffix in ("png", "pdf"):
+        with atomic_write(stem.with_suffix(f".{suffix}")) as file:
+            figure.savefig(file, format=suffix, dpi=130)
+        figure.set_layout_engine("none")  # it is laid out now, which is most of the time
+    png = stem.with_suffix(".png").read_bytes()
+    return "data:image/png;base64," + base64.b64encode(png).decode()

@@ -1,0 +1,88 @@
+"""A sweep or a grid, from start to finish."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from identify.estimators._lookup import EstimatorChoice
+from identify.score._lookup import ScoreChoice
+from identify.sweep._designs import experiment_cells
+from identify.sweep._driver import Request, run_cells
+from identify.sweep._experiment import DEFAULT_ESTIMATORS, Experiment
+from identify.sweep._grid import Grid
+from identify.sweep._results import GridResults, Results
+from identify.sweep._sources import digest
+from identify.sweep._workers import open_workers
+
+
+def run_sweep(
+    experiment: Experiment,
+    *,
+    estimators: Sequence[EstimatorChoice] = DEFAULT_ESTIMATORS,
+    seeds: Sequence[int] | int = range(3),
+    scores: Sequence[ScoreChoice] = (),
+    baseline: str | None = None,
+    out: str | Path | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Results:
+    """Run whatever `out` does not hold yet, then write its tables, figures and report.
+
+    Args:
+        experiment: the assumption to break, and the settings of the data and of training.
+        estimators: each a built-in name, "module:Class" or a class, which run on the workers; or
+            an object that follows `Estimator`, which runs in this process.
+        seeds: a list, or a count from 0.
+        scores: further ones, each "module:Class", a class or an object that follows `Score`.
+        baseline: the estimator that table.tex compares the others with; `vae`, or else the first.
+        out: the folder, by default under runs/. A later call may add seeds, estimators or scores.
+        device: "auto", "cpu" or "cuda".
+        workers: how many processes; by default one a core, and at most 4.
+        scheduler: the address of a Dask scheduler, whose workers then do the work.
+
+    >>> from identify.estimators import TrainingSettings
+    >>> brief = Experiment(violate="none", test_samples=500, training=TrainingSettings(steps=10))
+    >>> results = run_sweep(brief, estimators=["vae"], seeds=1, out="runs/brief", workers=1)
+    >>> [row["status"] for row in results.rows]
+    ['poor_fit']
+    """
+    request = Request.of(estimators, seeds, scores, baseline)
+    folder = experiment.default_folder(request.seeds[0], request.names) if out is None else out
+    cells, settings = experiment_cells(experiment), experiment.to_json()
+    with open_workers(device, workers, scheduler) as pool:
+        return run_cells(Results, experiment, cells, request, Path(folder), settings, {}, pool)
+
+
+def run_grid(
+    grid: Grid,
+    *,
+    out: str | Path | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> GridResults:
+    """Run whatever `out` does not hold yet, then write its tables, figure and report.
+
+    Args:
+        grid: the data or settings to go through, and the estimators, seeds and scores.
+        out: the folder, by default under runs/. A later call may add values to an axis, seeds,
+            estimators or scores.
+        device, workers, scheduler: as in `run_sweep`.
+
+    >>> fixed = {"steps": 10, "test_samples": 500}
+    >>> grid = Grid(vary={"width": [8, 16]}, fixed=fixed, estimators=["vae"], seeds=1)
+    >>> [row["width"] for row in run_grid(grid, out="runs/widths", workers=1).rows]
+    [8, 16]
+    """
+    request = Request.of(grid.estimators, grid.seeds, grid.scores, grid.baseline)
+    axes = {
+        name: list(dict.fromkeys(cell.place[name] for cell in grid.cells))
+        for name in grid.cells[0].place
+    }
+    fixed = {name: value for name, value in grid.fixed.items() if name != "optimiser"}
+    settings = {"command": "grid", "fixed": fixed, "axes": sorted(axes)}
+    if out is None:
+        lists = {"estimators": request.names, "seeds": request.seeds, **axes}
+        out = Path("runs", f"grid-{'-'.join(axes)}-{digest([settings, lists], 8)}")
+    with open_workers(device, workers, scheduler) as pool:
+        return run_cells(GridResults, grid, grid.cells, request, Path(out), settings, axes, pool)

@@ -1,0 +1,1 @@
+from ._combine import combine_sweeps as combine_sweeps

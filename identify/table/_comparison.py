@@ -1,0 +1,142 @@
+"""Means over seeds with their intervals, and paired differences from a baseline, as text cells."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from scipy.special import stdtrit
+
+from identify.table._runs import Run
+from theory_checks._common.errors import require
+
+USUAL_SCORES = {"r2_content": "R² content", "r2_style": "R² style", "mcc": "MCC"}
+MISSING = "–"
+_CONFIDENCE = 0.95
+_UNSCORED = ("failed", "diverged")
+_NOTE = (
+    "Mean ± half of the 95% t-interval over seeds. Failed runs raised an error or diverged, and "
+    "are left out; poor fits are kept. A row a − b is the difference on the seeds that both "
+    "scored. Steps and seconds are the mean for training one run."
+)
+
+Runs = dict[int, Run]  # by seed
+
+
+class Comparison(NamedTuple):
+    """Each group is the rows of one data set. The first `label_count` columns are no numbers."""
+
+    headings: list[str]
+    groups: list[list[list[str]]]
+    label_count: int
+    note: str
+
+
+def compare(runs: Sequence[Run], scores: Mapping[str, str], baseline: str | None) -> Comparison:
+    """`scores` has a heading for each key to show. The baseline is `vae`, or else the first."""
+    labels = _labels(runs)
+    names = {run.estimator for run in runs}
+    if baseline is None:
+        baseline = "vae" if "vae" in names else runs[0].estimator
+    require(
+        baseline in names or baseline in labels.values(),
+        f"the baseline {baseline!r} is none of {', '.join(dict.fromkeys(labels.values()))}",
+    )
+    tasks: dict[tuple[object, ...], dict[str, Runs]] = defaultdict(lambda: defaultdict(dict))
+    for run in runs:  # a run that two sweeps hold counts once
+        label = labels[run.estimator, run.sweep]
+        tasks[run.data_id, *sorted(run.place.items())][label].setdefault(run.seed, run)
+    places = _places([_first(next(iter(by_label.values()))) for by_label in tasks.values()])
+    groups = []
+    for place, by_label in zip(places, tasks.values(), strict=True):
+        rows = [[label, *_means(own, scores)] for label, own in by_label.items()]
+        rows += _differences(by_label, baseline, scores)
+        blank = [""] * len(place)
+        groups.append([[*place.values(), *rows[0]], *([*blank, *row] for row in rows[1:])])
+    counts = ["runs", "failed", "poor fits", "steps", "seconds"]
+    headings = [*places[0], "estimator", *scores.values(), *counts]
+    return Comparison(headings, groups, len(places[0]) + 1, _note(runs, labels))
+
+
+def interval(values: Sequence[float], sign: str = "") -> str:
+    """The mean ± half of its 95% t-interval.
+
+    >>> interval([1.0, 2.0, 3.0])
+    '2.000 ± 2.484'
+    """
+    if not values:
+        return MISSING
+    mean = f"{fmean(values):{sign}z.3f}".replace("-", "−")
+    if len(values) == 1:
+        return mean
+    t = stdtrit(len(values) - 1, (1 + _CONFIDENCE) / 2)
+    return f"{mean} ± {t * stdev(values) / len(values) ** 0.5:.3f}"
+
+
+def _labels(runs: Sequence[Run]) -> dict[tuple[str, str], str]:
+    """By estimator and sweep. A name that means different methods gets its first sweep's name."""
+    methods: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for run in runs:
+        methods[run.estimator, run.sweep].add(run.method_id)
+    labels = {}
+    for (name, sweep), ids in methods.items():
+        namesakes = {key[1]: others for key, others in methods.items() if key[0] == name}
+        alike = [other for other, others in namesakes.items() if others == ids]
+        labels[name, sweep] = name if len(alike) == len(namesakes) else f"{name} ({alike[0]})"
+    return labels
+
+
+def _places(firsts: Sequence[Run]) -> list[dict[str, str]]:
+    """The leading cells of each task. Tasks that the axes do not tell apart show their sweep."""
+    axes = dict.fromkeys(name for run in firsts for name in run.place)
+    places = [{name.replace("_", " "): run.place.get(name, "") for name in axes} for run in firsts]
+    if len({tuple(place.values()) for place in places}) == len(places):
+        return places
+    return [{"sweep": run.sweep, **place} for run, place in zip(firsts, places, strict=True)]
+
+
+def _means(by_seed: Runs, scores: Mapping[str, str]) -> list[str]:
+    runs = list(by_seed.values())
+    scored = [run for run in runs if run.status not in _UNSCORED]
+    steps = [run.steps for run in scored if run.steps is not None]
+    seconds = [run.seconds for run in scored if run.seconds is not None]
+    return [
+        *(interval([run.scores[key] for run in runs if key in run.scores]) for key in scores),
+        str(len(runs)),
+        str(len(runs) - len(scored)),
+        str(sum(run.status == "poor_fit" for run in runs)),
+        f"{fmean(steps):.0f}" if steps else MISSING,
+        f"{fmean(seconds):.2f}" if seconds else MISSING,
+    ]
+
+
+def _differences(
+    by_label: Mapping[str, Runs], baseline: str, scores: Mapping[str, str]
+) -> list[list[str]]:
+    bases = [label for label, own in by_label.items() if baseline in (label, _first(own).estimator)]
+    if not bases:
+        return []
+    base, rows = by_label[bases[0]], []
+    for label, own in by_label.items():
+        if label == bases[0]:
+            continue
+        pairs = [(run.scores, base[seed].scores) for seed, run in own.items() if seed in base]
+        pairs = [(a, b) for a, b in pairs if a and b]
+        cells = [
+            interval([a[key] - b[key] for a, b in pairs if key in a and key in b], sign="+")
+            for key in scores
+        ]
+        rows.append([f"{label} − {bases[0]}", *cells, str(len(pairs)), "", "", "", ""])
+    return rows
+
+
+def _note(runs: Sequence[Run], labels: Mapping[tuple[str, str], str]) -> str:
+    revisions = dict.fromkeys(f"{labels[run.estimator, run.sweep]} {run.revision}" for run in runs)
+    note = f"{_NOTE} Revisions: {', '.join(revisions)}."
+    if any("data" in run.place for run in runs):
+        note += " On a data file, seeds vary the split and the training, but not the data."
+    return note
+
+
+def _first(by_seed: Runs) -> Run:
+    return next(iter(by_seed.values()))

@@ -1,0 +1,101 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from identify.estimators import Latents
+from identify.sweep import Grid, run_grid
+from identify.table._comparison import compare
+from identify.table._runs import Run
+from identify.table._write import as_latex, as_markdown
+
+AWKWARD = r"a_b & 5% #1 {x} $y$ \input ^~ <b>|[z]* β 中 é --"
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+
+
+def run(name, seed, score, status="ok"):
+    return Run(
+        sweep="one",
+        place={"noise": "0"},
+        estimator=name,
+        revision="1",
+        seed=seed,
+        status=status,
+        data_id="data",
+        method_id=name,
+        scores={} if score is None else {"r2": score},
+        steps=10,
+        seconds=2,
+    )
+
+
+def half_width(values):
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    return (high - low) / 2
+
+
+def test_intervals_failures_and_paired_differences():
+    base, mine = [0.1, 0.5, 0.9, 0.3], [0.21, 0.62, 0.99]
+    runs = [run("vae", seed, score) for seed, score in enumerate(base)]
+    runs += [run("mine", seed, score) for seed, score in reversed(list(enumerate(mine)))]
+    runs.append(run("mine", 3, None, "failed"))
+    ((vae, own, difference),) = compare(runs, {"r2": "R²"}, None).groups
+    assert vae == ["0", "vae", f"0.450 ± {half_width(base):.3f}", "4", "0", "0", "10", "2.00"]
+    assert own[2:5] == [f"0.607 ± {half_width(mine):.3f}", "4", "1"]
+    assert difference[1:4] == ["mine − vae", f"+0.107 ± {half_width([0.11, 0.12, 0.09]):.3f}", "3"]
+    assert compare(runs, {"r2": "R²"}, "mine").groups[0][2][2].startswith("−0.107")
+
+
+def test_one_seed_has_no_interval():
+    assert compare([run("vae", 0, 0.5)], {"r2": "R²"}, None).groups[0][0][2] == "0.500"
+
+
+def test_names_stay_text():
+    comparison = compare([run(AWKWARD, 0, 0.5)], {"r2": "R²"}, None)
+    assert r"a\_b \& 5\% \#1 \{x\} \$y\$ \textbackslash{}input" in as_latex(comparison)
+    assert r"\<b\>\|\[z\]\*" in as_markdown(comparison)
+
+
+@needs_latex
+@pytest.mark.parametrize("file", ["table", "paper"])
+def test_the_table_compiles_alone_and_in_a_paper(tmp_path, file):
+    runs = [run(name, seed, seed / 3) for name in (AWKWARD, "vae") for seed in range(3)]
+    latex = as_latex(compare(runs, {"r2": "R²"}, None))
+    (tmp_path / "table.tex").write_text(latex, encoding="utf-8")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        r"\begin{table}\input{table}\end{table}\typeout{went on}\end{document}"
+    )
+    words = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", file]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0 and (tmp_path / f"{file}.pdf").exists(), done.stdout
+    assert ("went on" in done.stdout) == (file == "paper")
+
+
+class Columns:
+    def __init__(self, name, first):
+        self.name, self.first, self.revision = name, first, first
+
+    def fit(self, x, u, **_):
+        return self
+
+    def encode(self, x, u):
+        return Latents(x[:, [self.first]], x[:, [self.first + 1]])
+
+
+def test_several_sweeps_in_one_table(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    z = np.random.default_rng(0).normal(size=(500, 3))
+    np.savez("data.npz", x=z, u=np.zeros(500), c=z[:, 0], s=z[:, 1])
+    for out, name, first in [("a", "right", 0), ("b", "wrong", 1), ("c", "right", 1)]:
+        grid = Grid(data=["data.npz"], estimators=[Columns(name, first)], seeds=2)
+        run_grid(grid, out=out, workers=1)
+    shown = command("identify.table", "a", "b", "--baseline", "wrong", "--out", "both").out
+    assert "| right − wrong | +1.000 ± 0.000 |" in shown
+    assert shown == (tmp_path / "both/table.md").read_text(encoding="utf-8")
+    namesakes = command("identify.table", "a", "c", "--out", "both").out
+    assert "right (c) − right (a)" in namesakes
+    command("identify.table", "a", "absent", "--out", "both").refused("no finished sweep")
+    command("identify.table", "a", "--out", "b").refused("holds another experiment")
