@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from generators._families import FAMILIES
-from theory_checks._common.errors import InputError, require
+from theory_checks._common.errors import InputError, describe, require
 from theory_checks._support import Support
 from theory_checks._types import Floats, Ints
 
@@ -44,7 +44,7 @@ def draw_family(name: str, support: Support, matched: Ints, rng: np.random.Gener
         shapes = np.shape(family.linear), np.shape(family.lipschitz), tuple(family(z).shape)
         units = int(family.units)
     except Exception as error:  # a user's class can raise anything
-        raise InputError(f"the family {name} raised {type(error).__name__}: {error}") from error
+        raise InputError(f"the family {name} raised {describe(error)}") from error
     wanted = support.matrix.shape, (support.observed_dim,), (len(z), support.observed_dim)
     for part, shape, right in zip(("linear", "lipschitz", "f(z)"), shapes, wanted, strict=True):
         require(shape == right, f"the family {name} gives {part} of shape {shape}, not {right}")

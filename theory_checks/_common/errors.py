@@ -8,3 +8,8 @@ class InputError(ValueError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a user's code, as one short line."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]

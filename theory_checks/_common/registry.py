@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from theory_checks._common.errors import InputError, require
+from theory_checks._common.errors import InputError, describe, require
 
 
 class Registry:
@@ -72,9 +72,7 @@ def _import_object(path: str, kind: str) -> Any:
     module_name, _, attribute = path.partition(":")
     try:
         module = import_module(module_name)
-    except Exception as error:  # a user's module can raise anything
-        raise InputError(
-            f"could not import the {kind} {path}: {type(error).__name__}: {error}"
-        ) from error
+    except (Exception, SystemExit) as error:  # a user's module can raise anything
+        raise InputError(f"could not import the {kind} {path}: {describe(error)}") from error
     require(hasattr(module, attribute), f"the module {module_name} has no {kind} '{attribute}'")
     return getattr(module, attribute)
