@@ -1,5 +1,13 @@
+from ._contract import check_text_model as check_text_model
+from ._core.model import ModelSpec as ModelSpec
+from ._core.model import Trained as Trained
+from ._core.model import TrainingJob as TrainingJob
+from ._core.model import option as option
+from ._core.run import Adaptation as Adaptation
 from ._core.run import Rewrite as Rewrite
 from ._core.run import Run as Run
+from ._core.run import SpanRun as SpanRun
+from ._core.trainer import train_steps as train_steps
 from ._data.columns import Columns as Columns
 from ._data.surface import Edit as Edit
 from ._models.confounders.settings import ConfounderSettings as ConfounderSettings

@@ -68,6 +68,17 @@ def test_a_collapsed_run_says_so_in_training_and_in_use(command, tmp_path):
     assert Run(tmp_path).warnings
 
 
+def test_a_decoder_that_loses_content_is_reported(command, corpus, tmp_path):
+    heavy = ("--preset", "tiny", "--beta-content", 5, "--beta-style", 5, "--steps", 100)
+    done = command("text_pipeline", "train", "--data", corpus / "food", "--out", tmp_path, *heavy)
+    assert "warning: posterior collapse" in done.err
+    lines = [f"the {dish} was stale and bland ." for dish in ("soup", "bread", "pizza", "curry")]
+    (tmp_path / "in.txt").write_text("\n".join(lines))
+    used = command("text_pipeline", "transfer", tmp_path, tmp_path / "in.txt", "--to", "positive")
+    assert len(set(used.out.splitlines())) < len(lines)
+    assert "different lines got the same output" in used.err
+
+
 def test_long_sentences_are_cut_with_a_warning(command, corpus, tmp_path):
     words = ("--preset", "tiny", "--steps", 1, "--max-length", 8, "--out", tmp_path)
     done = command("text_pipeline", "train", "--data", corpus / "food", *words)

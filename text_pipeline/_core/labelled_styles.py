@@ -1,8 +1,8 @@
 """The two styles that a corpus's labels give, and whether a run's stored ones still fit them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from text_pipeline._core import run_folder
 from text_pipeline._data.corpus import Domain
@@ -40,19 +40,26 @@ def check_labels(folder: Path, styles: Mapping[str, LabelledStyle]) -> None:
     """Refuse a run whose styles came from other labels than these."""
     stored = run_folder.read_entries(folder, "style", "exemplars")
     stale = []
-    for name in sorted(stored.keys() & styles.keys()):
-        entry, style = stored[name], styles[name]
-        if LABELS in entry:
-            changed = entry[LABELS] not in (None, style.digest)
-        else:
-            changed = _contradicts(entry["exemplars"], style)
-        if changed:
+    for name, entry in stored.items():
+        if _is_stale(entry, styles.get(name), styles.values()):
             stale.append(str(run_folder.entry_path(folder, "style", name)))
     if stale:
         raise InputError(
             f"the labels have changed since the styles in {folder} were made; to make them again "
             f"without retraining, delete {' and '.join(stale)}, or choose another folder"
         )
+
+
+def _is_stale(
+    entry: Mapping[str, Any], namesake: LabelledStyle | None, styles: Iterable[LabelledStyle]
+) -> bool:
+    if LABELS not in entry:
+        return namesake is not None and _contradicts(entry["exemplars"], namesake)
+    if entry[LABELS] is None:
+        return False
+    # A style still holds if only the names of the labels have changed.
+    fitting = styles if namesake is None else [namesake]
+    return all(entry[LABELS] != style.digest for style in fitting)
 
 
 def _contradicts(stored: Exemplars, style: LabelledStyle) -> bool:

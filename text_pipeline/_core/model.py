@@ -5,13 +5,14 @@ from __future__ import annotations
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from text_pipeline._core.run_folder import CHECKPOINT, OUTPUTS, digest_of
 from text_pipeline._data.corpus import Domain
 from theory_checks._common.errors import InputError, require
+from theory_checks._common.options import option as option
 from theory_checks._common.options import to_stored
 from theory_checks._common.registry import Registry, is_import_path, revision_of
 
@@ -106,7 +107,7 @@ class ModelSpec(ABC):
         """The subclass of `Run` that loads what `train` returned, and transfers with it."""
 
     def read_corpus(self, domains: Sequence[Domain], settings: Any) -> Any:
-        """The training data, without its labels."""
+        """The training data, without its labels. If JSON cannot hold it, also write `identify`."""
         return {domain.name: [row.text for row in domain.train()] for domain in domains}
 
     def identify(self, job: TrainingJob) -> Identity:
@@ -115,6 +116,7 @@ class ModelSpec(ABC):
         return Identity(to_stored(job.settings) | fixed, {})
 
     def default_settings(self, seed: int = 0) -> Any:
+        """With this seed, if `Settings` has one."""
         has_seed = any(one.name == "seed" for one in dataclasses.fields(self.Settings))
         return self.Settings(seed=seed) if has_seed else self.Settings()
 
@@ -146,6 +148,11 @@ def load_model(model: Model) -> ModelSpec:
         dataclasses.is_dataclass(getattr(found, "Settings", None)),
         f"the text model {found.name} needs a dataclass as its Settings",
     )
+    for setting in dataclasses.fields(found.Settings):
+        require(
+            setting.default is not MISSING or setting.default_factory is not MISSING,
+            f"the setting {setting.name} of {found.name} needs a default",
+        )
     return found
 
 

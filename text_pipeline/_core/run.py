@@ -43,7 +43,7 @@ class Adaptation(NamedTuple):
 
 
 class Run:
-    """A trained text model: `Run(folder).transfer(["The soup was cold."], to="positive")`.
+    """A trained text model, opened from its folder.
 
     Like `pathlib.Path`, it gives an instance of the subclass that fits. A model's own subclass
     writes `load` and `rewrite`.
@@ -62,6 +62,17 @@ class Run:
         log: the losses in training.
         revision: of the model, when this run was begun.
         provenance: what else it was made from, such as its backbone's revision, where known.
+
+    >>> import tempfile
+    >>> from text_pipeline import TextSettings, train
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     corpus, out = Path(folder, "cafe.txt"), Path(folder, "run")
+    ...     _ = corpus.write_text("the soup was cold .\\nwe loved the cake .\\n" * 20)
+    ...     _ = train(corpus, out, TextSettings.preset("tiny", steps=2))
+    ...     run = Run(out)
+    ...     run.add_style("glad", ["we loved the cake ."])
+    ...     run.styles, len(run.transfer(["the soup was cold ."], to="glad"))
+    (['glad'], 1)
     """
 
     settings: Any
@@ -118,6 +129,8 @@ class Run:
         """What decides its outputs besides its settings and data, as JSON values."""
         styles = run_folder.digest_of(sorted(self.exemplars.items()))
         model = {"model": self._spec.name, "revision": self.revision}
+        if self.revision != self._spec.current_revision:
+            model["transferring revision"] = self._spec.current_revision
         return model | self.provenance | {"styles": styles}
 
     def transfer(
@@ -137,17 +150,14 @@ class Run:
         """
         lines, style, domain = self._request(sentences, to, domain, strength)
         outputs = self.rewrite(lines, style, domain, strength) if lines else []
-        require(
-            len(outputs) == len(lines),
-            f"{self._spec.name} gave {len(outputs)} outputs for {len(lines)} lines",
-        )
-        self._check_outputs(lines, outputs)
+        self._check_alignment(lines, outputs)
+        self._warn_of_collapse(lines, outputs)
         return outputs
 
     def explain(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
     ) -> list[Rewrite]:
-        """As `transfer`, with the spans that were edited, for a model that edits spans."""
+        """As `transfer`, for a model that edits spans: a `Rewrite` for each line."""
         raise InputError(f"{self.folder} rewrites whole sentences; it has no spans to show")
 
     def add_style(
@@ -172,9 +182,11 @@ class Run:
             self._store_style(path, by_domain, labels=None)
 
     def adapt(self, domain: str, sentences: Sequence[str]) -> Adaptation:
-        """Learn and store the embedding of a new `domain`, from 20 or more unlabelled sentences.
+        """Learn and store a new domain's embedding. Only the LSTM models with flows can.
 
-        Nothing else changes. Only the LSTM models with flows can do this.
+        Args:
+            domain: a new name, for `transfer` to take.
+            sentences: 20 or more from that domain, without labels.
         """
         raise InputError(f"{self.folder} cannot add a domain; transfer without naming one instead")
 
@@ -206,7 +218,18 @@ class Run:
     def _domain(self, name: str | None) -> str | None:
         return choose("domain", name, self.domains) if name else None
 
-    def _check_outputs(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
+    def _check_alignment(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
+        name = self._spec.name
+        require(
+            len(outputs) == len(lines), f"{name} gave {len(outputs)} outputs for {len(lines)} lines"
+        )
+        for number, (line, output) in enumerate(zip(lines, outputs, strict=True), 1):
+            require(
+                isinstance(output, str) and output.count("\n") <= line.count("\n"),
+                f"{name} gave {output!r:.40} for line {number}, which is not one line of text",
+            )
+
+    def _warn_of_collapse(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
         if has_collapsed(list(map(normalise, lines)), outputs):
             warn("collapse: different lines got the same output, so their content was lost")
 
@@ -230,13 +253,16 @@ class SpanRun(Run):
     def edit(
         self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[Rewrite]:
+        """For a subclass: the work of `explain`. A line's edits are in order and do not overlap."""
         raise NotImplementedError
 
     def explain(
         self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
     ) -> list[Rewrite]:
         lines, style, domain = self._request(sentences, to, domain, strength)
-        return self.edit(lines, style, domain, strength) if lines else []
+        rewrites = self.edit(lines, style, domain, strength) if lines else []
+        self._check_alignment(lines, [one.output for one in rewrites])
+        return rewrites
 
     def rewrite(
         self, lines: list[str], style: str, domain: str | None, strength: float
@@ -245,7 +271,7 @@ class SpanRun(Run):
         _warn_of_notes(rewrites)
         return [one.output for one in rewrites]
 
-    def _check_outputs(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
+    def _warn_of_collapse(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
         """Lines that differ only in the edited spans rightly get one output."""
 
 

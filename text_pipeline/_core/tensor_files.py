@@ -45,8 +45,13 @@ def damaged(path: Path, advice: str = "") -> Iterator[None]:
     """Around code that loads `path`: what does not fit its format becomes one line."""
     try:
         yield
-    except OutOfMemoryError:
-        raise
     except _MISFITS as error:
+        if _is_out_of_memory(error):
+            raise
         message = f"{path} is damaged ({error!r:.200})"
-        raise InputError(f"{message}; {advice}" if advice else message) from None
+        raise InputError(f"{message}; {advice}" if advice else message) from error
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # On the CPU, PyTorch raises a plain RuntimeError.
+    return isinstance(error, OutOfMemoryError) or "DefaultCPUAllocator" in str(error)

@@ -21,7 +21,7 @@ from text_pipeline._data.corpus import Domain
 from theory_checks._common import folders
 from theory_checks._common.errors import InputError, require
 from theory_checks._common.log import warn
-from theory_checks._common.options import to_stored
+from theory_checks._common.options import to_stored, validate_options
 
 _REVISION = "model revision"  # a key of the provenance
 
@@ -45,6 +45,7 @@ def make_job(
         isinstance(settings, spec.Settings),
         f"{spec.name} takes {spec.Settings.__name__}, not {type(settings).__name__}",
     )
+    validate_options(settings)
     require(
         processes.size == 1 or spec.is_distributed,
         f"{spec.name} trains in one process; start it without torchrun",

@@ -1,0 +1,157 @@
+"""The interface of a text model: every built-in one keeps it, and so can a user's."""
+
+import json
+import random
+from dataclasses import dataclass, make_dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.text.word_swap import SwapRun, SwapSettings, WordSwap
+from text_pipeline import (
+    ConfounderSettings,
+    EditSettings,
+    ModelSpec,
+    Run,
+    TextSettings,
+    Trained,
+    check_text_model,
+    option,
+    train,
+    train_confounders,
+)
+from text_pipeline._commands import models as commands
+from text_pipeline._core.model import MODELS, Identity, load_model
+from text_pipeline._models.matte_edit import MatteEdit
+from theory_checks import InputError
+
+OWN = "tests.text.word_swap:WordSwap"
+BRIEF = SwapSettings(steps=3)
+
+
+def halves_as_groups(settings):
+    def fit(data, out):
+        groups = []
+        for name in ("food", "films"):
+            rows = (data / f"{name}.jsonl").read_text().splitlines()
+            groups.append([out.parent / f"{name}{half}.jsonl" for half in (0, 1)])
+            for half, path in enumerate(groups[-1]):
+                path.write_text("\n".join(rows[half::2]))
+        return train_confounders(*groups, out, settings, device="cpu")
+
+    return fit
+
+
+@pytest.mark.parametrize("name", [*MODELS.names(), OWN])
+def test_every_model_keeps_the_contract(name, small_models):
+    backbone = str(small_models / "bert")
+    brief = {
+        "lstm": TextSettings.preset("tiny", steps=3),
+        "matte-edit": EditSettings(backbone=backbone, sample=50, views=1, spoilt=20, steps=3),
+        "confounders": ConfounderSettings(backbone=backbone, method="erm", warm_steps=2, steps=2),
+    }
+    trainer = halves_as_groups(brief[name]) if name == "confounders" else None
+    check_text_model(name, brief.get(name), trainer=trainer)
+
+
+class Unseeded(WordSwap):
+    def train(self, job):
+        trained = super().train(job)
+        return Trained({"weight": trained.weights["weight"] + random.random()}, trained.extras)
+
+
+class ReadsLabels(WordSwap):
+    def read_corpus(self, domains, settings):
+        return {one.name: [f"{row.text} {row.label}" for row in one.train()] for one in domains}
+
+
+class IgnoresItsData(WordSwap):
+    def identify(self, job):
+        return Identity({"model": self.name}, {})
+
+
+def rewriting(function):
+    class Faulty(WordSwap):
+        def run_class(self):
+            return type("FaultyRun", (SwapRun,), {"rewrite": lambda _, lines, *__: function(lines)})
+
+    return Faulty
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (Unseeded, "the seed must fix"),
+        (ReadsLabels, "labels must have no effect"),
+        (IgnoresItsData, "must cover the data"),
+        (rewriting(lambda lines: [line for line in lines if line]), "3 outputs for 4 lines"),
+        (rewriting(lambda lines: [f"{line}\n" for line in lines]), "not one line"),
+        (rewriting(lambda lines: [line or "." for line in lines]), "must stay empty"),
+        (rewriting(lambda lines: [line[: len(lines)] for line in lines]), "the other lines"),
+    ],
+)
+def test_the_contract_names_what_a_model_breaks(model, cause):
+    with pytest.raises((AssertionError, InputError), match=cause):
+        check_text_model(model, BRIEF)
+
+
+def test_a_users_model_runs_from_the_commands_and_only_when_named(command, corpus, tmp_path):
+    run, text = tmp_path / "run", tmp_path / "in.txt"
+    text.write_text("the soup was stale\n")
+    training = ("text_pipeline", "train", "--data", corpus / "food", "--out", run, "--model", OWN)
+    assert "of the weights and the batches" in command(*training, "--help").out
+    command(*training, "--steps", 0).refused("steps must be at least 1")
+    assert "styles: negative, positive" in command(*training, "--steps", 5).out
+    transfer = ("text_pipeline", "transfer", run, text, "--to", "positive")
+    *kept, swapped = command(*transfer, "--model", OWN).out.split()
+    assert kept == ["the", "soup", "was"]
+    assert swapped in ("fresh", "tasty", "delicious", "great", "wonderful")
+    command(*transfer).refused(f"if you trust that code, give --model {OWN}")
+    command(*transfer, "--model", "lstm").refused("not lstm")
+
+
+def test_what_is_not_a_model_is_refused(command, corpus, own_module, tmp_path):
+    class Unfinished(ModelSpec):
+        Settings = SwapSettings
+
+    class NoDefault(WordSwap):
+        Settings = make_dataclass("Settings", ["width"])
+
+    class TakenFlag(WordSwap):
+        Settings = make_dataclass("Settings", [("out", int, option(1, "outputs"))])
+
+    own_module("mine", Unfinished, NoDefault, TakenFlag, Path)
+    for name, cause in {
+        "mine:Unfinished": "lacks run_class and train",
+        "mine:NoDefault": "needs a default",
+        "mine:TakenFlag": "needs another name",
+        "mine:Path": "is not a ModelSpec",
+        "mine:Absent": "has no text model",
+        "absent": "unknown model",
+    }.items():
+        flags = ("--data", corpus, "--out", tmp_path / "run", "--model", name)
+        command("text_pipeline", "train", *flags).refused(cause)
+    with pytest.raises(InputError, match="name yours with model="):
+        train(corpus, tmp_path / "run", BRIEF)
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_flags_that_choose_an_lstm_are_the_first_releases():
+    interface = Path(__file__).parents[1] / "releases" / "e86ebe3" / "interface.json"
+    flags = json.loads(interface.read_text(encoding="utf-8"))["flags"]
+    of_lstm = next(one for name, one in flags.items() if " train" in name and "--beam" in one)
+    assert set(commands._LSTM_FLAGS) == of_lstm.keys() - flags["text_pipeline train"].keys()
+
+
+def test_a_new_setting_of_matte_edit_does_not_take_over_a_released_flag(
+    command, corpus, tmp_path, monkeypatch
+):
+    @dataclass(frozen=True, kw_only=True)
+    class WithBeam(EditSettings):
+        beam: int = option(1, "width", version_1=1)
+
+    monkeypatch.setattr(MatteEdit, "Settings", WithBeam)
+    assert load_model("matte-edit").Settings is WithBeam
+    flags = ("--data", corpus / "food", "--out", tmp_path, "--steps", 1, "--beam", 2)
+    assert command("text_pipeline", "train", *flags).status == 0
+    assert Run(tmp_path).settings == TextSettings.preset("cpu", steps=1, beam=2)
