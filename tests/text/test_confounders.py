@@ -107,16 +107,21 @@ def test_a_word_in_a_marks_place_gets_spaces():
     assert applied(line, edits) == "good and cheap."
 
 
-@pytest.mark.parametrize("name", ["reconstruction", "style", "orthogonal", "language", "back"])
-def test_each_of_the_five_losses_trains_m(name):
+@pytest.mark.parametrize(
+    ("name", "weight"),
+    [("reconstruction", 1), ("style", 2), ("orthogonal", 3), ("language", 4), ("back", 5)],
+)
+def test_each_of_the_five_losses_trains_m(name, weight):
     torch.manual_seed(0)
     networks = Networks(torch.randn(30, DIM) / DIM**0.5, torch.zeros(30), 0)
     guides = dict.fromkeys(("style", "orthogonal"), Classifier(np.linspace(-1, 1, 30), 0.0))
     batch = torch.randint(3, 30, (16, 6)), torch.arange(16) % 2
-    terms = transfer_losses(networks, guides, *batch, 1.0, ConfounderSettings())
+    settings = ConfounderSettings(
+        lambda_style=2, lambda_orthogonal=3, lambda_language=4, lambda_back=5
+    )
+    terms = transfer_losses(networks, guides, *batch, 1.0, settings)
     gate = networks.rewriter.gate[0].weight
     assert torch.autograd.grad(terms[name], gate, retain_graph=True)[0].abs().sum() > 0
-    weight = vars(ConfounderSettings()).get(f"lambda_{name}", 1)
     assert torch.autograd.grad(terms["total"], terms[name])[0] == weight
 
 
@@ -139,7 +144,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(groups, tiny, tmp_path, 
         Run(tmp_path / "cut")
     train_confounders(*groups, tmp_path / "cut", settings, device="cpu")
     whole, cut = ((tmp_path / run / "model.safetensors").read_bytes() for run in ("whole", "cut"))
-    assert whole == cut
+    assert whole == cut and Run(tmp_path / "whole").log == Run(tmp_path / "cut").log
 
 
 def test_data_that_the_method_cannot_use_gets_a_message(command, groups, corpus, tiny, tmp_path):

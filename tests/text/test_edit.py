@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from statistics import mean
 
 import pytest
 import torch
@@ -45,10 +46,16 @@ def test_sentiment_flips_and_the_subject_stays(editor, corpus, domain):
 def test_strength_trades_change_for_preservation(editor, corpus):
     sources = sentences(corpus, 0)
 
-    def changed(strength):
-        return sum(len(r.edits) for r in editor.explain(sources, to="positive", strength=strength))
+    def shares(strength):
+        """Of sentences with no negative word left, and of the sources' words that are kept."""
+        outputs = editor.transfer(sources, to="positive", strength=strength)
+        pairs = [(set(a.split()), set(b.split())) for a, b in zip(sources, outputs, strict=True)]
+        flipped = [not output & NEGATIVE for _, output in pairs]
+        return mean(flipped), mean(len(source & output) / len(source) for source, output in pairs)
 
-    assert changed(0) == 0 < changed(0.3) <= changed(3)
+    flipped, kept = zip(*map(shares, (0, 0.15, 3)), strict=True)
+    assert 0 == flipped[0] < flipped[1] < flipped[2]
+    assert 1 == kept[0] > kept[1] > kept[2] > 0.5
 
 
 def test_all_but_the_edits_comes_back_byte_for_byte(editor):
@@ -121,7 +128,7 @@ def test_tense_is_learned_from_exemplars_alone(command, editor, corpus, tmp_path
     for name in ("was", "is"):
         (tmp_path / f"{name}.txt").write_text("\n".join(t for t in texts[40:] if name in t.split()))
     words = ("style", folder, tmp_path / "was.txt", "--name", "past")
-    opposite = ("--opposite", tmp_path / "is.txt") * with_opposite
+    opposite = ("--opposite", tmp_path / "is.txt") if with_opposite else ()
     assert command("text_pipeline", *words, *opposite).status == 0
     sources = [text for text in texts[:40] if "is" in text.split()]
     outputs = Run(folder).transfer(sources, to="past")

@@ -8,7 +8,7 @@ from theory_checks._common.cli import Parser
 from theory_checks._common.options import add_options, given_options
 
 
-def confounders(parser: Parser, words: list[str]) -> None:
+def confounders(parser: Parser, argv: list[str]) -> None:
     """Train transfer between two groups of corpora that differ in more than style."""
     parser.add_argument("action", choices=["train"], help="the same command resumes")
     for group in GROUPS:
@@ -25,7 +25,7 @@ def confounders(parser: Parser, words: list[str]) -> None:
     shared.add_columns(parser)
     shared.add_device(parser)
     add_options(parser, ConfounderSettings, "settings")
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(argv)
     settings = ConfounderSettings(**given_options(arguments, ConfounderSettings))
 
     from text_pipeline._models.confounders.corpus import read_groups

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from text_pipeline._core.run import Rewrite
 
 _LSTM_NAMES = get_args(ModelName)
-_REACHED_OTHERWISE = ("lstm", "confounders")  # by `_LSTM_NAMES`, and by a command of its own
+# --model takes `_LSTM_NAMES` in place of the first, and the second has a command of its own.
+_NOT_NAMED_BY_FLAG = ("lstm", "confounders")
 # Without --model, any of these asks for an LSTM model. Released commands depend on this very list.
 _LSTM_FLAGS = (
     "--preset",
@@ -56,12 +57,12 @@ _LSTM_FLAGS = (
 )
 
 
-def train(parser: Parser, words: list[str]) -> None:
+def train(parser: Parser, argv: list[str]) -> None:
     """Train a model without labels; the same command resumes."""
     shared.add_data(parser, required=False, help=" (the tiny preset has a built-in corpus)")
     parser.add_argument("--out", type=Path, required=True, metavar="RUN")
     shared.add_device(parser)
-    arguments, spec, settings = _parse_training(parser, words)
+    arguments, spec, settings = _parse_training(parser, argv)
     tiny = vars(arguments).get("preset") == "tiny"
     require(arguments.data or tiny, "give --data, or try --preset tiny")
 
@@ -83,14 +84,14 @@ def train(parser: Parser, words: list[str]) -> None:
     print(f"styles: {', '.join(run.styles) or 'none yet; add one with the style command'}")
 
 
-def _parse_training(parser: Parser, words: list[str]) -> tuple[Namespace, ModelSpec, Any]:
+def _parse_training(parser: Parser, argv: list[str]) -> tuple[Namespace, ModelSpec, Any]:
     """The model decides which flags there are, so it is found first."""
-    name = _model_named(words)
-    if _asks_for_lstm(name, words):
+    name = _model_named(argv)
+    if _asks_for_lstm(name, argv):
         shared.add_training(parser)
-        arguments = parser.parse_args(words)
+        arguments = parser.parse_args(argv)
         return arguments, load_model("lstm"), shared.settings_from(arguments)
-    names = [one for one in MODELS.names() if one not in _REACHED_OTHERWISE]
+    names = [one for one in MODELS.names() if one not in _NOT_NAMED_BY_FLAG]
     choices = (
         f"{', '.join(names)}; one of the paper's LSTM models, {', '.join(_LSTM_NAMES)}; or your "
         "own as module:Name"
@@ -108,23 +109,23 @@ def _parse_training(parser: Parser, words: list[str]) -> tuple[Namespace, ModelS
         add_options(parser, spec.Settings, f"settings of {name}")
     except ArgumentError as error:
         raise InputError(f"a setting of {name} needs another name: {error}") from None
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(argv)
     return arguments, spec, spec.Settings(**given_options(arguments, spec.Settings))
 
 
-def _model_named(words: list[str]) -> str | None:
+def _model_named(argv: list[str]) -> str | None:
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--model", nargs="?")
-    return parser.parse_known_args(words)[0].model
+    return parser.parse_known_args(argv)[0].model
 
 
-def _asks_for_lstm(model: str | None, words: list[str]) -> bool:
+def _asks_for_lstm(model: str | None, argv: list[str]) -> bool:
     if model:
         return model in _LSTM_NAMES
-    return any(word.partition("=")[0] in _LSTM_FLAGS for word in words)
+    return any(argument.partition("=")[0] in _LSTM_FLAGS for argument in argv)
 
 
-def transfer(parser: Parser, words: list[str]) -> None:
+def transfer(parser: Parser, argv: list[str]) -> None:
     """Rewrite each line in a style; one line out for each line in."""
     _add_run(parser)
     parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="(default: stdin)")
@@ -135,7 +136,7 @@ def transfer(parser: Parser, words: list[str]) -> None:
     )
     shared.add_strength(parser)
     shared.add_device(parser)
-    arguments = parser.parse_intermixed_args(words)
+    arguments = parser.parse_intermixed_args(argv)
     gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
     try:
         from text_pipeline._core.run import Run
@@ -165,14 +166,14 @@ def _explanation(line: str, rewrite: "Rewrite") -> str:
     return f"{line} ({rewrite.note})" if rewrite.note else line
 
 
-def style(parser: Parser, words: list[str]) -> None:
+def style(parser: Parser, argv: list[str]) -> None:
     """Add a style to a run, from exemplar sentences."""
     parser.add_argument("--name", required=True, metavar="STYLE")
     parser.add_argument("--domain", metavar="D", help="the exemplars' domain")
     parser.add_argument(
         "--opposite", type=Path, metavar="FILE", help="matte-edit: sentences that lack the style"
     )
-    arguments, exemplars = _run_and_sentences(parser, words)
+    arguments, exemplars = _run_and_sentences(parser, argv)
     opposite = _sentences(arguments.opposite, arguments) if arguments.opposite else []
 
     from text_pipeline._core.run import Run
@@ -183,11 +184,11 @@ def style(parser: Parser, words: list[str]) -> None:
     print(f"added the style {arguments.name} from {len(exemplars):,} exemplars")
 
 
-def adapt(parser: Parser, words: list[str]) -> None:
+def adapt(parser: Parser, argv: list[str]) -> None:
     """Add a domain to a run, learning only its embedding."""
     parser.add_argument("--domain", required=True, metavar="D", help="the new domain's name")
     shared.add_device(parser)
-    arguments, sentences = _run_and_sentences(parser, words)
+    arguments, sentences = _run_and_sentences(parser, argv)
 
     from text_pipeline._core.run import Run
 
@@ -201,11 +202,11 @@ def adapt(parser: Parser, words: list[str]) -> None:
     )
 
 
-def _run_and_sentences(parser: Parser, words: list[str]) -> tuple[Namespace, list[str]]:
+def _run_and_sentences(parser: Parser, argv: list[str]) -> tuple[Namespace, list[str]]:
     _add_run(parser)
-    parser.add_argument("file", type=Path, metavar="FILE", help="lines, CSV/TSV or JSON Lines")
+    parser.add_argument("file", type=Path, metavar="FILE", help="lines, or a table")
     shared.add_columns(parser)
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(argv)
     return arguments, _sentences(arguments.file, arguments)
 
 

@@ -27,6 +27,7 @@ _PLACEHOLDERS = {"_num_": "3", "num_num": "3", "num_extend": "3rd", "unk": "X"}
 _PLAIN = re.compile(r"[a-z]+(?:['-][a-z]+)*")
 _CLOSING = re.compile(r"[.,!?;:)%]+")
 _SENTENCE_END = re.compile(r"[.!?…\n]+")
+_SHORTEST_PIECE_DIVISOR = 3  # a cut at a comma leaves more than a third of the limit
 _TITLES = {"mr", "mrs", "ms", "dr", "st", "prof", "vs"}
 
 
@@ -78,7 +79,8 @@ def split_sentences(words: Sequence[Word], longest: int = LONGEST_SENTENCE) -> l
             ended = True
         if len(current) == longest:
             commas = [at for at, held in enumerate(current, 1) if held.key in ",;"]
-            cut = commas[-1] if commas and commas[-1] > longest // 3 else longest
+            late_enough = commas and commas[-1] > longest // _SHORTEST_PIECE_DIVISOR
+            cut = commas[-1] if late_enough else longest
             sentences[-1:] = current[:cut], current[cut:]
         sentences[-1].append(word)
     return [sentence for sentence in sentences if sentence]

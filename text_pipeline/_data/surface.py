@@ -32,7 +32,7 @@ def free_words(line: str, sentence: Sequence[Word]) -> list[bool]:
     """Which words may be edited: plain ones that are not names."""
     typed = [line[word.start : word.end] for word in sentence]
     plain = [is_plain(word.key) for word in sentence]
-    first = next((at for at, text in enumerate(typed) if text[0].isalnum()), 0)
+    first = _opening(typed)
     # In a headline such as "Great Food And Service", a capital marks no name.
     long_words = [text for text in typed if len(text) > _SMALL_WORD and text.isalpha()]
     headline = (
@@ -77,35 +77,47 @@ def applied(line: str, edits: Sequence[Edit]) -> str:
 def _edit(line: str, sentence: Sequence[Word], first: int, last: int, keys: Sequence[str]) -> Edit:
     """For the words from `first` up to `last`, which may be none."""
     typed = [line[word.start : word.end] for word in sentence]
-    new = "".join(map(spaced, keys)).lstrip()
-    new = new.replace("'", "’") if "’" in line and "'" not in line else new
-    old = "".join(typed[first:last])
-    if (len(old) > 1 and old.isupper()) or "".join(typed).isupper():
-        new = new.upper()
-    elif line.islower():
-        new = new.lower()
-    opening = next((at for at, text in enumerate(typed) if text[0].isalnum()), 0)
+    new = _as_typed(keys, line, typed, old="".join(typed[first:last]))
+    opening = _opening(typed)
     capital = first <= opening and typed[opening][0].isupper()
     if capital and not new and last < len(sentence) and is_plain(sentence[last].key):
         new, last = typed[last], last + 1  # the next word takes over the capital
-    if first < last and new:
+    if first < last and new:  # a replacement
         start, end = sentence[first].start, sentence[last - 1].end
         capital = capital or _is_capitalised(typed[first])
-    elif first < last:
+    elif first < last:  # a deletion, which takes one space with it
         start, end = sentence[first].start, sentence[last - 1].end
-        if first and sentence[first - 1].end < start:
+        if first > 0 and sentence[first - 1].end < start:
             start = sentence[first - 1].end
         elif last < len(sentence):
             end = sentence[last].start
-    elif first == len(sentence) or (first and not typed[first][0].isalnum()):
+    elif first == len(sentence) or (first > 0 and not typed[first][0].isalnum()):
+        # An insertion at the end, or before a mark.
         start = end = sentence[first - 1].end
         new = " " + new
-    else:
+    else:  # an insertion before a word
         start = end = sentence[first].start
         new += " "
         if capital and _is_capitalised(typed[first]) and is_plain(sentence[first].key):
             new, end = new + typed[first].lower(), sentence[first].end
-    return Edit(start, end, line[start:end], new[:1].upper() + new[1:] if capital else new)
+    if capital:
+        new = new[:1].upper() + new[1:]
+    return Edit(start, end, line[start:end], new)
+
+
+def _as_typed(keys: Sequence[str], line: str, typed: Sequence[str], old: str) -> str:
+    """These words, with the apostrophes and the letter case of the text around them."""
+    new = "".join(map(spaced, keys)).lstrip()
+    if "’" in line and "'" not in line:
+        new = new.replace("'", "’")
+    if (len(old) > 1 and old.isupper()) or "".join(typed).isupper():
+        return new.upper()
+    return new.lower() if line.islower() else new
+
+
+def _opening(typed: Sequence[str]) -> int:
+    """The place of the first word that is not a mark."""
+    return next((at for at, text in enumerate(typed) if text[0].isalnum()), 0)
 
 
 def _is_capitalised(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import scipy.optimize
@@ -70,15 +71,17 @@ class ClassifierFits:
         logits = style.logits(self._groups.sentences)
         is_right = np.where(y == 1, logits > 0, logits < 0)
         part = np.where(is_right, y, len(GROUPS) + y)
-        for index, size in enumerate(np.bincount(part, minlength=4)):
-            group, verdict = GROUPS[index % 2], ("right", "wrong")[index // 2]
+        parts = list(product(("right", "wrong"), GROUPS))
+        sizes = np.bincount(part, minlength=len(parts))
+        for (verdict, group), size in zip(parts, sizes, strict=True):
             require(
                 size,
                 f"C_s gets no sentence of group {group} {verdict}, which leaves an environment of "
                 "C_o empty; the method needs it to be right on some of each group and wrong on "
                 "others. Add more text, or use --method style-only",
             )
-        return self._invariant(Environments(torch.from_numpy(part), torch.arange(4).view(2, 2)))
+        by_verdict = torch.arange(len(parts)).view(-1, len(GROUPS))
+        return self._invariant(Environments(torch.from_numpy(part), by_verdict))
 
     def _invariant(self, environments: Environments) -> Classifier:
         kind, weight = self._settings.penalty, self._settings.penalty_weight
@@ -100,7 +103,8 @@ class ClassifierFits:
             return Classifier(free[:words] + self._vectors @ free[words:-1], float(free[-1]))
 
         def loss(scaled: Floats, objective: Objective) -> tuple[float, Floats]:
-            found = classifier(free := scales * scaled)
+            free = scales * scaled
+            found = classifier(free)
             logits = torch.from_numpy(self._counts @ found.weights + found.bias).requires_grad_()
             value = objective(logits)
             errors = torch.autograd.grad(value, logits)[0].numpy()

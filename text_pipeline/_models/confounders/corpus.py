@@ -45,18 +45,15 @@ class Groups:
 def read_groups(
     group_a: Paths, group_b: Paths, words: int, columns: Columns | str | None
 ) -> Groups:
-    groups = [
-        [Path(path) for path in ([group] if isinstance(group, str | Path) else group)]
-        for group in (group_a, group_b)
-    ]
+    groups = [_paths(group_a), _paths(group_b)]
     for name, paths in zip(GROUPS, groups, strict=True):
         require(len(paths) >= 2, f"group {name} has {len(paths)} file(s); {_NEED}")
     files = [*groups[0], *groups[1]]
     require(len(files) <= MAX_DOMAINS, f"{len(files)} corpora pass the limit of {MAX_DOMAINS}")
     corpora = [_read_corpus(path, columns) for path in files]
     for index, corpus in enumerate(corpora):
-        first = files[corpora.index(corpus)]
-        require(corpus not in corpora[:index], f"{files[index]} repeats {first}; {_NEED}")
+        first = corpora.index(corpus)
+        require(first == index, f"{files[index]} repeats {files[first]}; {_NEED}")
     labels = np.repeat([0, 1], list(map(len, groups)))
     for path, label, corpus in zip(files, labels, corpora, strict=True):
         say(f"group {GROUPS[label]}, {path.name}: {len(corpus):,} sentences")
@@ -69,6 +66,12 @@ def read_groups(
 
 def encode_texts(vocabulary: Vocabulary, texts: Iterable[str]) -> Encoded:
     return vocabulary.encode(map(keys_of, texts))
+
+
+def _paths(group: Paths) -> list[Path]:
+    if isinstance(group, str | Path):
+        return [Path(group)]
+    return [Path(path) for path in group]
 
 
 def _read_corpus(path: Path, columns: Columns | str | None) -> list[list[str]]:

@@ -7,9 +7,11 @@ from torch import Tensor, nn
 
 from text_pipeline._data.encoded import END, SPECIALS, START
 
-DIM, BOTH_GROUPS = 128, 2
+DIM = 128  # of a word's vector
+BOTH_GROUPS = 2  # follows the labels of the two groups
 _HIDDEN = 256
-_SHORTLIST = 24
+_SHORTLIST = 24  # replacements that are weighed for each word
+_VECTOR_LENGTH = math.sqrt(DIM) / 2  # of a word's vector, at the start
 _FIRST_CHANGE_LOGIT, _FIRST_LIKENESS = -2.5, 0.5
 
 
@@ -40,7 +42,9 @@ class Rewriter(nn.Module):
     def queries(self, contexts: Tensor, own: Tensor | None, y: Tensor) -> Tensor:
         """Without `own`, the word is hidden, as in the warm start."""
         found = self.writer_out((self.writer_in(contexts) + self.group(y)[:, None]).relu())
-        return (found if own is None else found + own @ self.likeness) / math.sqrt(DIM) * 2
+        if own is not None:
+            found = found + own @ self.likeness
+        return found / _VECTOR_LENGTH
 
     def word_logits(self, queries: Tensor) -> Tensor:
         return nn.functional.linear(queries, self.embedding.weight, self.bias)
@@ -70,13 +74,13 @@ def replaceable(words: Tensor) -> Tensor:
     return words >= len(SPECIALS)
 
 
-class LanguageModel(nn.Module):
+class GroupLanguageModel(nn.Module):
     """One network is the model of group a, of group b, and of `BOTH_GROUPS`."""
 
     def __init__(self, vectors: Tensor) -> None:
         super().__init__()
         self.embedding = nn.Embedding.from_pretrained(vectors.clone(), freeze=False)
-        self.group = nn.Embedding.from_pretrained(torch.zeros(3, DIM), freeze=False)
+        self.group = nn.Embedding.from_pretrained(torch.zeros(BOTH_GROUPS + 1, DIM), freeze=False)
         self.lstm = nn.LSTM(DIM, _HIDDEN, batch_first=True)
         self.output = nn.Linear(_HIDDEN, DIM)
         self.bias = nn.Parameter(torch.zeros(len(vectors)))
@@ -85,7 +89,7 @@ class LanguageModel(nn.Module):
         """Log-probabilities of the word at each place, given the words before it."""
         start = self.embedding.weight[START].expand(len(vectors), 1, -1)
         before = torch.cat([start, vectors[:, :-1]], dim=1) + self.group(group)[:, None]
-        queries = self.output(self.lstm(before)[0]) / math.sqrt(DIM) * 2
+        queries = self.output(self.lstm(before)[0]) / _VECTOR_LENGTH
         return nn.functional.linear(queries, self.embedding.weight, self.bias).log_softmax(dim=2)
 
 
@@ -95,7 +99,7 @@ class Networks(nn.Module):
         super().__init__()
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            scaled = vectors * math.sqrt(DIM) / 2
-            self.rewriter, self.language = Rewriter(scaled), LanguageModel(scaled)
+            scaled = vectors * _VECTOR_LENGTH
+            self.rewriter, self.language = Rewriter(scaled), GroupLanguageModel(scaled)
         for part in (self.rewriter, self.language):
             part.bias.data.copy_(log_shares)

@@ -59,10 +59,11 @@ class ConfounderRun(SpanRun):
             for row, at, key in self._changes(sentences, GROUPS.index(style), strength):
                 number, words = parts[row]
                 edits[number].append(replacement(lines[number], words, at, key))
-        return [
-            Rewrite(applied(line, found), found, _NO_EDIT if line.strip() and not found else "")
-            for line, found in zip(lines, map(sorted, edits), strict=True)
-        ]
+        rewrites = []
+        for line, found in zip(lines, map(sorted, edits), strict=True):
+            note = _NO_EDIT if line.strip() and not found else ""
+            rewrites.append(Rewrite(applied(line, found), found, note))
+        return rewrites
 
     def add_style(
         self,

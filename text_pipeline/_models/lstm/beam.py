@@ -20,7 +20,9 @@ def beam_search(decoder: TextDecoder, z: Tensor, width: int, max_length: int) ->
     state: State | None = None
     for position in range(max_length):
         log_p, (hidden, cell) = decoder.step(z, sentences[:, -1], state)
-        log_p[:, [START, UNKNOWN] if position else [START, UNKNOWN, END]] = -math.inf
+        log_p[:, [START, UNKNOWN]] = -math.inf
+        if position == 0:
+            log_p[:, END] = -math.inf
         ended = sentences[:, -1] == END
         log_p[ended] = -math.inf
         log_p[ended, END] = 0

@@ -64,7 +64,8 @@ def clipped(texts: Sequence[str], max_length: int, whose: str) -> Iterator[list[
     """Each sentence's first tokens, as in the paper, with a warning if any are lost."""
     cut = 0
     for tokens in map(tokenise, texts):
-        cut += len(tokens) > max_length
+        if len(tokens) > max_length:
+            cut += 1
         yield tokens[:max_length]
     if cut:
         warn(f"{cut:,} of {whose} sentences are cut to max-length, {max_length} tokens")

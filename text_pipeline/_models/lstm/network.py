@@ -60,7 +60,7 @@ class TextMatte(Matte):
         settings, done, count = self.text_settings, step / steps, u.shape[1]
         rows = processes.rows(count, settings.jacobian_samples)
         share = (rows.stop - rows.start) / count
-        if not share:  # a row of no weight keeps this process in step with the others
+        if share == 0:  # a row of no weight keeps this process in step with the others
             rows = slice(0, 1)
         # Each sentence gets the noise that it would get in one process.
         self._stack.normal(rows.start, self.settings.latent_dim)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence, Sized
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -164,10 +165,10 @@ def decode(run: LstmRun, z: Tensor, sources: Sequence[Sized]) -> list[str]:
 def _pieces(lines: Sequence[str], max_length: int) -> list[list[list[str]]]:
     """Each line's tokens, in as few equal pieces as the model can take."""
     pieces = []
-    for line in lines:
-        tokens = tokenise(line)
-        size, count = len(tokens), math.ceil(len(tokens) / max_length)
-        pieces.append([tokens[size * i // count : size * (i + 1) // count] for i in range(count)])
+    for tokens in map(tokenise, lines):
+        count = math.ceil(len(tokens) / max_length)
+        starts = [len(tokens) * number // count for number in range(count)]
+        pieces.append([tokens[start:end] for start, end in pairwise([*starts, len(tokens)])])
     if long := sum(len(line) > 1 for line in pieces):
         warn(f"{long:,} line(s) pass {max_length} tokens and are transferred in pieces")
     return pieces

@@ -58,18 +58,19 @@ def _recur(driven: Tensor, weight: Tensor) -> Tensor:
         if states:
             gates = gates + states[-1] @ weight.detach().T
         value, slope = gates.split([1, gates.shape[1] - 1], dim=1)
-        enter, keep, new, show = value.chunk(4, dim=2)
-        d_enter, d_keep, d_new, d_show = slope.chunk(4, dim=2)
-        enter, keep, new, show = enter.sigmoid(), keep.sigmoid(), new.tanh(), show.sigmoid()
+        # The input, forget, cell and output gates, as `nn.LSTM` names them.
+        i, f, g, o = value.chunk(4, dim=2)
+        d_i, d_f, d_g, d_o = slope.chunk(4, dim=2)
+        i, f, g, o = i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()
         d_cell = (
-            keep * d_cell
-            + (cell * keep * (1 - keep)) * d_keep
-            + (new * enter * (1 - enter)) * d_enter
-            + (enter * (1 - new * new)) * d_new
+            f * d_cell
+            + (cell * f * (1 - f)) * d_f
+            + (g * i * (1 - i)) * d_i
+            + (i * (1 - g * g)) * d_g
         )
-        cell = keep * cell + enter * new
+        cell = f * cell + i * g
         squashed = cell.tanh()
-        d_state = (squashed * show * (1 - show)) * d_show + (show * (1 - squashed**2)) * d_cell
-        states.append(torch.cat([show * squashed, d_state], dim=1))
+        d_state = (squashed * o * (1 - o)) * d_o + (o * (1 - squashed**2)) * d_cell
+        states.append(torch.cat([o * squashed, d_state], dim=1))
         detached.append(states[-1].detach())
     return torch.stack(states, dim=1)

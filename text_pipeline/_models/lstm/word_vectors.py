@@ -20,7 +20,8 @@ def word_vectors(corpus: Encoded, words: int, dim: int) -> tuple[Tensor, Tensor]
     present = np.ones(len(corpus.words), dtype=np.float32)
     bags = scipy.sparse.csr_array((present, corpus.words, corpus.starts), (len(corpus), words))
     pairs = (bags.T @ bags).tocoo()
-    rows, columns, counts = (a[pairs.row != pairs.col] for a in (pairs.row, pairs.col, pairs.data))
+    differ = pairs.row != pairs.col
+    rows, columns, counts = pairs.row[differ], pairs.col[differ], pairs.data[differ]
     totals = np.bincount(rows, counts, words)
     contexts = totals**_CONTEXT_POWER
     information = np.log(counts * contexts.sum() / (totals[rows] * contexts[columns]))

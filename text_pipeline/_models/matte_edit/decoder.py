@@ -53,9 +53,11 @@ class PhraseDecoder(nn.Module):
         super().__init__()
         words = [phrase[0] for phrase in phrases if len(phrase) == 1]
         numbers = {word: number for number, word in enumerate(words)}
-        # First, last and rarest word. The empty phrase takes the commonest word's.
-        runs = [[numbers[word] for word in phrase] or [0] for phrase in phrases]
-        parts = [[run[0], run[-1], max(run), len(p)] for run, p in zip(runs, phrases, strict=True)]
+        # First, last and rarest word, and length. The empty phrase takes the commonest word's.
+        parts = []
+        for phrase in phrases:
+            run = [numbers[word] for word in phrase] if phrase else [0]
+            parts.append([run[0], run[-1], max(run), len(phrase)])
         self.register_buffer("parts", torch.tensor(parts).T.contiguous(), persistent=False)
         self.register_buffer("meanings", torch.zeros(len(words), _PHRASE_DIM))
         self.words, self.guess, self._style_dim = words, backbone.word_scorer(words), style_dim
@@ -125,5 +127,6 @@ class PhraseDecoder(nn.Module):
 
     def first_guess(self, states: Tensor) -> Tensor:
         """Logits from the backbone alone. A phrase is as likely as its rarest word, roughly."""
-        guessed = self.guess(states).index_select(1, self.parts[2])
-        return torch.addcmul(self.bias, guessed, self.trust[self.parts[3]])
+        _, _, rarest, length = self.parts
+        guessed = self.guess(states).index_select(1, rarest)
+        return torch.addcmul(self.bias, guessed, self.trust[length])

@@ -42,7 +42,9 @@ class Draft(NamedTuple):
                     return True
                 written.add(key)
                 negated = negated or negates(key)
-            negated, adjoining = negated and not ends_scope(key), origin is None
+            if ends_scope(key):
+                negated = False
+            adjoining = origin is None
         return False
 
 
@@ -83,12 +85,14 @@ def plans_for(
             else:
                 spans.append((place, place + 1))
         short = [span for span in spans if span[1] - span[0] <= LONGEST_PHRASE + 1]
-        return tuple(sorted(sorted(short, key=lambda s: -against[s[0] : s[1]].max())[:_MOST_SPANS]))
+        short.sort(key=lambda span: -against[span[0] : span[1]].max())
+        return tuple(sorted(short[:_MOST_SPANS]))
 
     # A negator turns the words after it, which may then stay as they are.
     unturned = [
         at for at in seeds if not any(0 < at - negator <= _NEGATOR_REACH for negator in negators)
     ]
+    insertion: Plan = ((top, top),) if top > 0 else ()  # as of "not", before the strongest word
     plans = [
         plan(*seeds),
         plan(*unturned),
@@ -97,7 +101,7 @@ def plans_for(
         plan(top),
         plan(*seeds, top + 1),
         plan(*others[:1]),
-        ((top, top),) if top else (),
+        insertion,
         plan(*others[1:2]),
         plan(*seeds, top - 1, top + 1),
         plan(*others[2:3]),

@@ -44,7 +44,8 @@ class Features:
         """A batch of views, whose latents are their rows of `z`."""
         first, counts = self.first_gap[views], self.first_gap.diff()[views]
         sentence = torch.arange(len(views)).repeat_interleave(counts)
-        rows = torch.arange(len(sentence)) + (first - counts.cumsum(dim=0) + counts)[sentence]
+        first_in_batch = counts.cumsum(dim=0) - counts
+        rows = first[sentence] + torch.arange(len(sentence)) - first_in_batch[sentence]
         parts = self.states[rows].float(), self.neighbours[rows], self.targets[rows]
         return Gaps(*(part.to(device) for part in (z[views], sentence, *parts)))
 

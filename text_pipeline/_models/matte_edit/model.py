@@ -63,7 +63,9 @@ class EditModel:
         return self.network.encoder.style.standardised(states).cpu().numpy()
 
     def nearest_domains(self, states: Tensor) -> Ints:
-        return (self.standardised(states) @ self.centres.T - (self.centres**2).sum(1) / 2).argmax(1)
+        # The squared distance to each centre, less the term that is the same for all, over -2.
+        closeness = self.standardised(states) @ self.centres.T - (self.centres**2).sum(axis=1) / 2
+        return closeness.argmax(axis=1)
 
     @cached_property
     def word_vectors(self) -> Floats:
@@ -86,14 +88,18 @@ class EditModel:
         text, at_home = Numbered.of(pool.words), np.isin(pool.u, list(exemplars))
         reader = fit_reader(pairs, states, text, at_home, self.lexicon, self.word_vectors)
         opinion = (reader.by_state(states) + reader.by_words(self.lexicon, text))[pool.viewed]
+        return Style(reader, *self._ends(pool, opinion, list(exemplars)))
+
+    def _ends(self, pool: Pool, opinion: Floats, domains: Sequence[int]) -> tuple[Floats, Floats]:
+        """The mean s̃ of these domains' sentences that are most in the style, and least."""
         c, s = self.tensor(pool.z)[None].tensor_split([self.network.settings.content_dim], dim=2)
         u = pool.u[pool.viewed]
         seen = self.network.seen_domains(torch.tensor(u, device=c.device))
         exogenous = self.network.exogenous_style(c, s, seen)[0].cpu().numpy()
-        ranked = [exogenous[u == one][opinion[u == one].argsort()] for one in exemplars]
-        ends = [(rows, max(1, round(_END_SHARE * len(rows)))) for rows in ranked]
-        return Style(
-            reader,
-            np.concatenate([rows[-count:] for rows, count in ends]).mean(axis=0),
-            np.concatenate([rows[:count] for rows, count in ends]).mean(axis=0),
-        )
+        most, least = [], []
+        for domain in domains:
+            ranked = exogenous[u == domain][opinion[u == domain].argsort()]
+            count = max(1, round(_END_SHARE * len(ranked)))
+            most.append(ranked[-count:])
+            least.append(ranked[:count])
+        return np.concatenate(most).mean(axis=0), np.concatenate(least).mean(axis=0)

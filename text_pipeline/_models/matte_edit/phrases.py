@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from text_pipeline._data.spans import is_plain
 from text_pipeline._models.matte_edit.ngrams import Lexicon, Numbered, negates
-from theory_checks._types import Floats
+from theory_checks._types import Floats, Ints
 
 T = TypeVar("T")
 Phrase = tuple[str, ...]
@@ -39,21 +39,31 @@ class Phrases:
         words = np.flatnonzero((weights > 0) & (counts >= _LEAST_COUNT))[:_WORDS]
         worth: dict[Phrase, float] = {(): float(counts @ weights)}
         worth |= {(lexicon.words[word],): counts[word] * weights[word] for word in words}
-        known = np.isin(text.words, words)
-        longer: list[tuple[float, Phrase]] = []
+        longer: dict[Phrase, float] = {}
         for length in range(2, LONGEST_PHRASE + 1):
-            shape, whole = [len(lexicon)] * length, sliding_window_view(known, length).all(axis=1)
-            found = np.ravel_multi_index(sliding_window_view(text.words, length)[whole].T, shape)
-            keys, counts = np.unique(found, return_counts=True)
-            often = counts >= _LEAST_COUNT
-            runs = np.column_stack(np.unravel_index(keys[often], shape))
-            for run, value in zip(runs, counts[often] * weights[runs].max(axis=1), strict=True):
-                longer.append((-value, tuple(lexicon.words[number] for number in run)))
-        worth |= {phrase: -value for value, phrase in sorted(longer)[:_LONGER_PHRASES]}
+            runs, run_counts = _common_runs(text, words, length, len(lexicon))
+            for run, value in zip(runs, run_counts * weights[runs].max(axis=1), strict=True):
+                longer[tuple(lexicon.words[number] for number in run)] = value
+        best = sorted(longer, key=lambda phrase: (-longer[phrase], phrase))[:_LONGER_PHRASES]
+        worth |= {phrase: longer[phrase] for phrase in best}
         self.phrases = list(worth)
         shares = np.array([value * _LENGTH_WEIGHTS[len(phrase)] for phrase, value in worth.items()])
         self.shares = shares / shares.sum()
-        self.weights = {p: max(weights[lexicon.numbers[w]] for w in p) for p in self.phrases[1:]}
+        self.weights = {
+            phrase: max(weights[lexicon.numbers[word]] for word in phrase)
+            for phrase in self.phrases
+            if phrase
+        }
+
+
+def _common_runs(text: Numbered, words: Ints, length: int, size: int) -> tuple[Ints, Ints]:
+    """The runs of these `words` that recur, as [runs, length], and how often each occurs."""
+    shape = [size] * length
+    all_known = sliding_window_view(np.isin(text.words, words), length).all(axis=1)
+    found = np.ravel_multi_index(sliding_window_view(text.words, length)[all_known].T, shape)
+    keys, counts = np.unique(found, return_counts=True)
+    often = counts >= _LEAST_COUNT
+    return np.column_stack(np.unravel_index(keys[often], shape)), counts[often]
 
 
 def draw_spans(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,16 +21,24 @@ SHORT = "the edit may not reach this style"
 _WORDS_AT_ONCE, _WORDS_FOR_TWO = 3000, 1000
 
 
+class _Line(NamedTuple):
+    text: str
+    sentences: list[list[Word]]
+
+    @property
+    def words(self) -> int:
+        return sum(map(len, self.sentences))
+
+
 def rewrite_lines(search: Search, lines: Sequence[str], u: int | None) -> list[Rewrite]:
     rewrites: list[Rewrite] = []
     progress, threads = progress_lines("transferring"), torch.get_num_threads()
-    split = [(line, split_sentences(find_words(line))) for line in lines]
-    ends = np.cumsum([sum(map(len, sentences)) for _, sentences in split])
+    split = [_Line(line, split_sentences(find_words(line))) for line in lines]
+    words = sum(line.words for line in split)
     # Two searches use two cores better than one does, as each is partly plain Python.
-    workers = 2 if threads > 1 and ends[-1] > _WORDS_FOR_TWO else 1
-    count = workers * (1 + ends[-1] // (workers * _WORDS_AT_ONCE))
-    cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count).tolist()
-    groups = [split[start:end] for start, end in pairwise([0, *cuts, len(split)])]
+    workers = 2 if threads > 1 and words > _WORDS_FOR_TWO else 1
+    rounds = 1 + words // (workers * _WORDS_AT_ONCE)
+    groups = _even_groups(split, workers * rounds)
     torch.set_num_threads(threads // workers)
     try:
         with ThreadPoolExecutor(workers) as pool:
@@ -41,15 +50,19 @@ def rewrite_lines(search: Search, lines: Sequence[str], u: int | None) -> list[R
     return rewrites
 
 
-def _rewrite_group(
-    search: Search, group: Sequence[tuple[str, list[list[Word]]]], u: int | None
-) -> list[Rewrite]:
-    keys = [[word.key for word in sentence] for _, line in group for sentence in line]
-    free = [free_words(text, sentence) for text, line in group for sentence in line]
+def _even_groups(lines: Sequence[_Line], count: int) -> list[Sequence[_Line]]:
+    """Consecutive lines, with about as many words in each group."""
+    ends = np.cumsum([line.words for line in lines])
+    cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count).tolist()
+    return [lines[start:end] for start, end in pairwise([0, *cuts, len(lines)])]
+
+
+def _rewrite_group(search: Search, group: Sequence[_Line], u: int | None) -> list[Rewrite]:
+    keys = [[word.key for word in sentence] for line in group for sentence in line.sentences]
+    free = [free_words(line.text, sentence) for line in group for sentence in line.sentences]
     begun = iter(search.begin(keys, free, u) if keys else [])
     by_line = [list(islice(begun, len(sentences))) for _, sentences in group]
-    # "We went on Tuesday." stays, if another sentence of its line carries the style.
-    chosen = [[a for a in line if search.speaks_against(a)] or line for line in by_line]
+    chosen = [_worth_editing(search, attempts) for attempts in by_line]
     search.improve([attempt for line in chosen for attempt in line])
     rewrites = []
     for (text, sentences), attempts, tried in zip(group, by_line, chosen, strict=True):
@@ -57,6 +70,12 @@ def _rewrite_group(
         edits = [edit for words, attempt in pairs for edit in edits_of(text, words, attempt.best)]
         rewrites.append(Rewrite(applied(text, edits), edits, _note(search, tried, bool(edits))))
     return rewrites
+
+
+def _worth_editing(search: Search, attempts: list[Attempt]) -> list[Attempt]:
+    """Of one line. "We went on Tuesday." stays, if another sentence carries the style."""
+    against = [attempt for attempt in attempts if search.speaks_against(attempt)]
+    return against or attempts
 
 
 def _note(search: Search, attempts: Sequence[Attempt], edited: bool) -> str:

@@ -22,7 +22,7 @@ _DRAFTS_RANKED = 60
 _FILLS_A_SPAN = (8, 6, 4, 3)  # by the number of spans in the plan
 
 
-class Verdict(NamedTuple):
+class Assessment(NamedTuple):
     worth: float
     opinion: float
     flaws: float
@@ -56,10 +56,10 @@ class Search:
     ) -> list[Attempt]:
         """Without a domain `u`, each sentence is taken to be of the nearest."""
         drafts = [Draft.of(keys) for keys in sentences]
-        states, verdicts = self._judge(drafts)
+        states, assessments = self._judge(drafts)
         domains = self._model.nearest_domains(states).tolist() if u is None else [u] * len(drafts)
         return [
-            Attempt(draft, free[row], states[row], domains[row], draft, *verdicts[row])
+            Attempt(draft, free[row], states[row], domains[row], draft, *assessments[row])
             for row, draft in enumerate(drafts)
         ]
 
@@ -74,16 +74,25 @@ class Search:
     def improve(self, attempts: Sequence[Attempt]) -> None:
         for count in self._weights.plans:
             attempts = [attempt for attempt in attempts if self._goes_on(attempt, count)]
-            asked = [(a, *job) for a in attempts for job in self._next_plans(a, count)]
+            asked = [
+                (attempt, draft, plan)
+                for attempt in attempts
+                for draft, plan in self._next_plans(attempt, count)
+            ]
             if not asked:
                 return
-            questions = [Question(draft.keys, plan, a.whole, a.u) for a, draft, plan in asked]
+            questions = [
+                Question(draft.keys, plan, attempt.whole, attempt.u)
+                for attempt, draft, plan in asked
+            ]
             proposals = self._proposer.propose(questions)
             found: dict[Attempt, list[Draft]] = {}
             for attempt, draft, plan in asked:
                 drafts = self._drafts(draft, plan, [next(proposals) for _ in plan])
                 found.setdefault(attempt, []).extend(drafts)
-            self._choose({a: self._finalists(a, drafts) for a, drafts in found.items()})
+            self._choose(
+                {attempt: self._finalists(attempt, drafts) for attempt, drafts in found.items()}
+            )
 
     def _goes_on(self, attempt: Attempt, plans: int) -> bool:
         """A round of one plan only mends what an edit has left half done."""
@@ -103,8 +112,8 @@ class Search:
                     hopeful.append((attempt, waiting.pop(0)[0]))
             if not hopeful:
                 return
-            _, verdicts = self._judge([draft for _, draft in hopeful])
-            for (attempt, draft), (worth, opinion, flaws) in zip(hopeful, verdicts, strict=True):
+            _, assessments = self._judge([draft for _, draft in hopeful])
+            for (attempt, draft), (worth, opinion, flaws) in zip(hopeful, assessments, strict=True):
                 attempt.judged.add(draft.keys)
                 if worth > attempt.worth:
                     attempt.best, attempt.worth, attempt.opinion = draft, worth, opinion
@@ -135,7 +144,8 @@ class Search:
             worths = self.critic.worth([draft.edited(sorted([fill, *others])) for fill in fills])
             best = np.argsort(-worths, kind="stable")[: _FILLS_A_SPAN[len(plan) - 1]]
             choices.append([None, *(fills[index] for index in best)])
-        return [draft.edited([f for f in fills if f]) for fills in product(*choices) if any(fills)]
+        combinations = ([fill for fill in chosen if fill] for chosen in product(*choices))
+        return [draft.edited(fills) for fills in combinations if fills]
 
     def _finalists(self, attempt: Attempt, drafts: Sequence[Draft]) -> list[tuple[Draft, float]]:
         """With their worth by words. Drafts of one shape tend to share a flaw, so take turns."""
@@ -143,13 +153,14 @@ class Search:
         ranked: dict[Keys, tuple[float, Draft, float]] = {}
         for index in np.argsort(-worths, kind="stable")[:_DRAFTS_RANKED]:
             draft, worth = drafts[index], worths[index]
-            if not (draft.keys in attempt.judged or draft.keys in ranked or draft.clashes()):
-                shapes[draft.origins] += 1
-                rank = self._weights.variety * shapes[draft.origins] - worth
-                ranked[draft.keys] = rank, draft, worth
+            if draft.keys in attempt.judged or draft.keys in ranked or draft.clashes():
+                continue
+            shapes[draft.origins] += 1
+            rank = self._weights.variety * shapes[draft.origins] - worth
+            ranked[draft.keys] = rank, draft, worth
         return [(draft, worth) for _, draft, worth in sorted(ranked.values(), key=itemgetter(0))]
 
-    def _judge(self, drafts: Sequence[Draft]) -> tuple[Tensor, list[Verdict]]:
+    def _judge(self, drafts: Sequence[Draft]) -> tuple[Tensor, list[Assessment]]:
         """Each draft's mean state, and what the backbone's reading makes of it."""
         sentences = [draft.keys for draft in drafts]
         states, _, words = self._model.backbone.read(sentences)
@@ -158,4 +169,4 @@ class Search:
         worths = self.critic.worth(drafts, by_state) - self._weights.flaws * flaws
         opinions = np.minimum(by_state, self.critic.by_words(sentences))
         rows = np.column_stack([worths, opinions, flaws]).tolist()
-        return states, [Verdict(*row) for row in rows]
+        return states, [Assessment(*row) for row in rows]
