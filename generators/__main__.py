@@ -6,6 +6,7 @@ from generators._arguments import add_generator_arguments, generator_from
 from generators._settings import Violation
 from theory_checks._common.cli import Parser, run_command
 from theory_checks._common.errors import require
+from theory_checks._common.log import progress_bar
 from theory_checks._common.options import add_options, given_options
 
 
@@ -28,10 +29,14 @@ def main() -> None:
     )
 
     from generators._export import export
-    from generators._generator import Generator
+    from generators._generator import Generator, check_sample_count
 
-    generator = Generator(settings, Violation(**broken), seed=arguments.seed, support=support)
-    export(generator, arguments.samples, arguments.out)
+    check_sample_count(arguments.samples, settings)
+    violation, seed = Violation(**broken), arguments.seed
+    with progress_bar("building and checking g") as progress:
+        generator = Generator(settings, violation, seed=seed, support=support, progress=progress)
+    with progress_bar("sampling") as progress:
+        export(generator, arguments.samples, arguments.out, progress)
     print(f"wrote {arguments.samples:,} samples to {arguments.out}")
     for name, check in generator.label.checks.items():
         print(f"assumption {name} {'holds' if check else 'is broken'}: {check.explanation}")

@@ -8,13 +8,19 @@ import numpy as np
 
 from generators._generator import Generator
 from theory_checks._common.files import write_npz
+from theory_checks._common.log import Progress, part_of
 
 DATASET_FORMAT = 1
 
 
-def export(generator: Generator, samples: int, path: Path) -> None:
-    data = generator.sample(samples)
+def export(
+    generator: Generator, samples: int, path: Path, progress: Progress | None = None
+) -> None:
+    data = generator.sample(samples, progress=part_of(progress, 0, 0.5))
     donor = np.roll(np.arange(samples), 1)
+    x_counterfactual = generator.counterfactual(
+        data.c, data.u, data.s_exogenous[donor], progress=part_of(progress, 0.5, 1)
+    )
     description = {
         "settings": asdict(generator.settings),
         "violation": asdict(generator.violation),
@@ -29,6 +35,6 @@ def export(generator: Generator, samples: int, path: Path) -> None:
         **vars(data),
         "support": generator.support.matrix,
         "donor": donor,
-        "x_counterfactual": generator.counterfactual(data.c, data.u, data.s_exogenous[donor]),
+        "x_counterfactual": x_counterfactual,
     }
     write_npz(path, arrays)

@@ -10,11 +10,14 @@ from generators._mixing import Mixing
 from generators._settings import GeneratorSettings, Violation, settings_for
 from generators._supports import sample_support
 from theory_checks._common.errors import require
+from theory_checks._common.log import Progress, part_of
 from theory_checks._support import Support
 from theory_checks._types import Floats, Ints
 
 MAX_VALUES = 100_000_000
 _REFERENCE_POINTS = 3000
+_SUPPORT, _LATENTS, _REFERENCE, _MIXING, _SAMPLES = range(5)  # a seed's random streams
+_DRAWING = 0.25  # of the time to build a generator; checking takes the rest
 _CHUNK = 512  # points, so that g's intermediate arrays are never the size of the data set
 
 
@@ -24,6 +27,13 @@ class Generator:
     One seed gives the same latents under every violation, so levels are compared in pairs.
     `g` is a differentiable PyTorch function, `support` its Jacobian's support, and `label` the
     result of checking the one against the other and against the assumptions.
+
+    Args:
+        settings: the sizes and the family; by default the usual ones, or those of `support`.
+        violation: the assumption to break, if any.
+        seed: fixes the support, g, the latent process and every sample.
+        support: your own, in place of a random one.
+        progress: called with the share of the work that is done.
 
     >>> generator = Generator(violation=Violation("iii"), seed=0)
     >>> generator.sample(100).x.shape, generator.label.assumptions_hold
@@ -37,6 +47,7 @@ class Generator:
         *,
         seed: int = 0,
         support: Support | None = None,
+        progress: Progress | None = None,
     ) -> None:
         require(seed >= 0, f"the seed must not be negative, but is {seed}")
         self.settings = settings = settings or settings_for(support)
@@ -44,31 +55,42 @@ class Generator:
         self.seed = seed
         if support is not None:
             _check_own_support(support, settings, violation)
-        self.support = support or sample_support(settings, violation, self._rng(0))
-        self._latents = LatentProcess(settings, self._rng(1))
-        u, c, s_exogenous = self._latents.sample(_REFERENCE_POINTS, self._rng(2))
+        self.support = support or sample_support(settings, violation, self._rng(_SUPPORT))
+        self._latents = LatentProcess(settings, self._rng(_LATENTS))
+        u, c, s_exogenous = self._latents.sample(_REFERENCE_POINTS, self._rng(_REFERENCE))
         z = np.hstack([c, self._latents.style(s_exogenous, c, u)])
-        self.g = Mixing(self.support, settings, violation, z, self._rng(3))
-        self.label = verified_label(
-            self.g, self.support, violation, z, self._mix(z), own_support=support is not None
-        )
+        drawing, checking = part_of(progress, 0, _DRAWING), part_of(progress, _DRAWING, 1)
+        self.g = Mixing(self.support, settings, violation, z, self._rng(_MIXING), drawing)
+        x, is_own = self._mix(z), support is not None
+        self.label = verified_label(self.g, self.support, violation, z, x, is_own, checking)
 
-    def sample(self, count: int, stream: int = 0) -> Dataset:
+    def sample(self, count: int, stream: int = 0, *, progress: Progress | None = None) -> Dataset:
         """`count` samples. Different streams are independent draws from the same process."""
         check_sample_count(count, self.settings)
-        rng = self._rng(4, stream)
+        rng = self._rng(_SAMPLES, stream)
         u, c, s_exogenous = self._latents.sample(count, rng)
         s = self._latents.style(s_exogenous, c, u)
-        x = self._mix(np.hstack([c, s]))
+        x = self._mix(np.hstack([c, s]), progress)
         x += self.settings.noise * rng.standard_normal(x.shape)
         return Dataset(x=x, u=u, c=c, s=s, s_exogenous=s_exogenous)
 
-    def counterfactual(self, c: Floats, u: Ints, s_exogenous: Floats) -> Floats:
-        """The noiseless x that content c in domain u has under this exogenous style."""
-        return self._mix(np.hstack([c, self._latents.style(s_exogenous, c, u)]))
+    def counterfactual(
+        self, c: Floats, u: Ints, s_exogenous: Floats, *, progress: Progress | None = None
+    ) -> Floats:
+        """The noiseless x, [n, d_x], that content has in its domain under an exogenous style.
 
-    def _mix(self, z: Floats) -> Floats:
-        return torch.cat([self.g(part) for part in torch.tensor(z).split(_CHUNK)]).numpy()
+        Args:
+            c, u, s_exogenous: [n, d_c], [n] and [n, d_s], as in a `Dataset`.
+        """
+        return self._mix(np.hstack([c, self._latents.style(s_exogenous, c, u)]), progress)
+
+    def _mix(self, z: Floats, progress: Progress | None = None) -> Floats:
+        chunks, mixed = torch.tensor(z).split(_CHUNK), []
+        for chunk in chunks:
+            mixed.append(self.g(chunk))
+            if progress:
+                progress(len(mixed) / len(chunks))
+        return torch.cat(mixed).numpy()
 
     def _rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=purpose))

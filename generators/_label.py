@@ -8,6 +8,7 @@ from generators._mixing import Mixing, linear_share
 from generators._settings import Violation
 from theory_checks._assumptions import check_partial_overlap, check_sparser_style
 from theory_checks._common.errors import InputError
+from theory_checks._common.log import Progress
 from theory_checks._function_checks import check_invertible, check_span, jacobian_support
 from theory_checks._support import Support
 from theory_checks._types import Check, Floats
@@ -32,7 +33,13 @@ class Label:
 
 
 def verified_label(
-    g: Mixing, support: Support, violation: Violation, z: Floats, x: Floats, own_support: bool
+    g: Mixing,
+    support: Support,
+    violation: Violation,
+    z: Floats,
+    x: Floats,
+    own_support: bool,
+    progress: Progress | None = None,
 ) -> Label:
     """Differentiate g and run the assumption checks; raise if they contradict what was asked."""
     # The lowest value of each latent lies beyond any crease, where a fold would show.
@@ -40,13 +47,14 @@ def verified_label(
     if not np.array_equal(jacobian_support(g, points), support.matrix):
         raise LabelError("the Jacobian of g does not have the prescribed support")
     checks = {
-        "i": check_invertible(g, points),
+        "i": check_invertible(g, points, progress=progress),
         "ii": check_span(g, points),
         "iii": check_sparser_style(support),
         "2": check_partial_overlap(support),
     }
     # A user's support meets or breaks 1-iii and 2 as it pleases.
-    for name in ("i", "ii") if own_support else checks:
+    promised = ("i", "ii") if own_support else tuple(checks)
+    for name in promised:
         if checks[name].holds == (violation.violate == name):
             intended = "break" if violation.violate == name else "meet"
             raise LabelError(f"g should {intended} {name}, but {checks[name].explanation}")

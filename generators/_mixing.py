@@ -1,5 +1,6 @@
 """The map g: exactly a given Jacobian support, and invertible by construction."""
 
+import itertools
 import math
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 from generators._family import draw_family
 from generators._settings import GeneratorSettings, Violation
 from theory_checks._common.errors import require
+from theory_checks._common.log import Progress
 from theory_checks._matching import match_columns
 from theory_checks._support import Support
 from theory_checks._types import Floats
@@ -17,6 +19,7 @@ from theory_checks._types import Floats
 _CONTRACTION = 0.9
 _DEFAULT_NONLINEARITY = 0.25
 _GAIN_RANGE = (0.005, 4.0)
+_USUAL_GAIN_TRIES = 12
 _CREASE_WIDTH = 0.2
 _VALUES_AT_ONCE = 400_000  # beyond the CPU's cache, time grows faster than the dimensions
 _BLOCK = 64  # points; ragged parts would round differently
@@ -36,6 +39,7 @@ class Mixing:
         violation: Violation,
         reference: Floats,
         rng: np.random.Generator,
+        progress: Progress | None = None,
     ) -> None:
         """`reference` is a sample of z, used to set the gain, the units and the folds."""
         order = rng.permutation(support.observed_dim)
@@ -47,7 +51,7 @@ class Mixing:
         self._unmix = torch.linalg.inv(self._linear[self._matched])
 
         z = torch.tensor(reference)
-        self._set_gain(self._gain_for(settings.nonlinearity, z))
+        self._set_gain(self._gain_for(settings.nonlinearity, z, progress))
         self._straighten_rows(support, violation.degree_of("ii"), z, rng)
         self._folded = torch.zeros(support.latent_dim, dtype=torch.bool)
         self._folded[[0, support.content_dim]] = violation.violate == "i"
@@ -89,8 +93,12 @@ class Mixing:
         amplitude[self._matched] = budget / (gain * self._family.lipschitz[self._matched])
         self._amplitude = torch.tensor(amplitude)
 
-    def _gain_for(self, nonlinearity: float | None, z: Tensor) -> float:
+    def _gain_for(self, nonlinearity: float | None, z: Tensor, progress: Progress | None) -> float:
+        tries = itertools.count()
+
         def reached(gain: float) -> float:
+            if progress:
+                progress(min(1, next(tries) / _USUAL_GAIN_TRIES))
             self._set_gain(gain)
             return 1 - linear_share(z.numpy(), self._unscaled(z).numpy())
 

@@ -21,7 +21,9 @@ class GeneratorSettings:
     observed_dim: int = option(32, "observed dimensions", low=2, high=1024)
     domains: int = option(4, "values of u", low=1, high=1000)
     content_rows: int | None = option(
-        None, "rows that each content latent influences (default: 5/8 of all)", low=1
+        None,
+        "rows that each content latent influences (default: 5/8 of all, or more if needed)",
+        low=1,
     )
     style_rows: int | None = option(
         None, "rows that each style latent influences (default: 3/16 of all)", low=1

@@ -1,6 +1,9 @@
 """Random supports that meet the assumptions, or break exactly one of them."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,13 +16,16 @@ from theory_checks._support import Support
 from theory_checks._types import Bools
 
 _ATTEMPTS = 200
+_WIDER_SIZES = 4
+_CONTENT_SHARE, _STYLE_SHARE = 5 / 8, 3 / 16  # of the rows, by default
 
 
 def column_sizes(settings: GeneratorSettings, violation: Violation) -> tuple[int, int]:
     """Rows in each content column and in each style column."""
     rows = settings.observed_dim
-    content = settings.content_rows or round(rows * 5 / 8)
-    style = settings.style_rows or max(1, min(round(rows * 3 / 16), rows // settings.style_dim))
+    content = settings.content_rows or round(rows * _CONTENT_SHARE)
+    disjoint_style = rows // settings.style_dim
+    style = settings.style_rows or max(1, min(round(rows * _STYLE_SHARE), disjoint_style))
     require(
         style < content <= rows,
         f"need style-rows < content-rows ≤ observed-dim, not {style}, {content} and {rows}; "
@@ -37,10 +43,76 @@ def sample_support(
     settings: GeneratorSettings, violation: Violation, rng: np.random.Generator
 ) -> Support:
     """Draw a support. If none is to be violated, it meets (A) and (B) where the sizes allow."""
+    obstacle = _obstacle(settings, violation)
+    if obstacle is None and (support := _search(settings, violation, rng)):
+        return support
+    for wider in islice(_with_wider_content(settings, violation), _WIDER_SIZES):
+        if support := _search(wider, violation, rng):
+            return support
+    if obstacle:
+        raise InputError(obstacle)
     content_rows, style_rows = column_sizes(settings, violation)
-    pairs = settings.content_dim * settings.style_dim
-    nested_pairs = math.ceil(violation.degree_of("2") * pairs)
-    intact = violation.violate not in ("iii", "2")
+    goal = f"breaks only {violation.violate}" if _reshapes(violation) else "meets the assumptions"
+    raise InputError(
+        f"found no support that {goal} with {settings.content_dim} content columns of "
+        f"{content_rows} rows and {settings.style_dim} style columns of {style_rows} in "
+        f"{settings.observed_dim} observed dimensions; change observed-dim, content-rows or "
+        "style-rows"
+    )
+
+
+def _reshapes(violation: Violation) -> bool:
+    return violation.violate in ("iii", "2")
+
+
+def _nested_pairs(settings: GeneratorSettings, violation: Violation) -> int:
+    return math.ceil(violation.degree_of("2") * (settings.content_dim * settings.style_dim))
+
+
+def _obstacle(settings: GeneratorSettings, violation: Violation) -> str | None:
+    """Why no support has these sizes, where counting shows it."""
+    rows, (content_rows, style_rows) = settings.observed_dim, column_sizes(settings, violation)
+    nested_pairs = _nested_pairs(settings, violation)
+    if content_rows == rows and nested_pairs < settings.content_dim * settings.style_dim:
+        return (
+            f"content columns of all {rows} rows contain every style column, so Assumption 2 "
+            "cannot hold for any pair, as it must in an intact generator and at a sweep's first "
+            f"level; use content-rows below {rows}, or violate 2 at degree 1 alone (in a sweep, "
+            "through a grid)"
+        )
+    # A style column that lies inside a content column reaches no further rows.
+    outside = settings.style_dim - math.ceil(nested_pairs / settings.content_dim)
+    reached = settings.content_dim * content_rows + outside * style_rows
+    if reached < rows:
+        return (
+            f"content columns of {content_rows} rows and style columns of {style_rows} reach at "
+            f"most {reached} of the {rows} observed dimensions, and each needs a parent; raise "
+            "content-rows or style-rows, or lower observed-dim"
+        )
+    return None
+
+
+def _with_wider_content(
+    settings: GeneratorSettings, violation: Violation
+) -> Iterator[GeneratorSettings]:
+    """Few latents cannot reach every row at the default size, which may therefore grow."""
+    if settings.content_rows is not None:
+        return
+    default, _ = column_sizes(settings, Violation())
+    for content_rows in range(default + 1, settings.observed_dim + 1):
+        wider = replace(settings, content_rows=content_rows)
+        if _obstacle(wider, violation) is None:
+            yield wider
+
+
+def _search(
+    settings: GeneratorSettings, violation: Violation, rng: np.random.Generator
+) -> Support | None:
+    content_rows, style_rows = column_sizes(settings, violation)
+    pairs, nested_pairs = (
+        settings.content_dim * settings.style_dim,
+        _nested_pairs(settings, violation),
+    )
     uncertified = None
     for attempt in range(_ATTEMPTS):
         # Two rows outside each content column are what (B) needs; one is enough for Assumption 2.
@@ -54,17 +126,9 @@ def sample_support(
         sparser = check_sparser_style(support).holds
         if overlap["nested_pairs"] != nested_pairs or sparser == (violation.violate == "iii"):
             continue
-        if not intact or (check_condition_a(support) and check_condition_b(support)):
+        if _reshapes(violation) or (check_condition_a(support) and check_condition_b(support)):
             return support
         uncertified = uncertified or support
-    if uncertified is None:
-        goal = "meets the assumptions" if intact else f"breaks only {violation.violate}"
-        raise InputError(
-            f"found no support that {goal} with {settings.content_dim} content columns of "
-            f"{content_rows} rows and {settings.style_dim} style columns of {style_rows} in "
-            f"{settings.observed_dim} observed dimensions; change observed-dim, content-rows or "
-            "style-rows"
-        )
     return uncertified
 
 
@@ -97,7 +161,10 @@ def _draw(
             return None
         # Each column takes its share of the rows that still have no parent.
         orphans = rng.permutation(np.flatnonzero(~matrix.any(axis=1)))
-        priority = rng.random(rows) + 2 * forced - 2 * barred
+        # Forced rows come first and barred rows last, whatever else is added.
+        priority = rng.random(rows)
+        priority[forced] += 2
+        priority[barred] -= 2
         priority[orphans[: math.ceil(len(orphans) / (content_dim - index))]] += 1
         column[np.argsort(-priority)[:content_rows]] = True
     return matrix if matrix.any(axis=1).all() else None

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory_checks._common.errors import require
+from theory_checks._common.log import Progress
 from theory_checks._function import Probe, TorchFunction
 from theory_checks._types import Bools, Check, Floats
 
@@ -47,7 +48,9 @@ def check_span(function: TorchFunction, points: ArrayLike) -> Check:
     )
 
 
-def check_invertible(function: TorchFunction, points: ArrayLike) -> Check:
+def check_invertible(
+    function: TorchFunction, points: ArrayLike, *, progress: Progress | None = None
+) -> Check:
     """Assumption 1-i: look for two points with one image, then for a singular Jacobian.
 
     A failure comes with its witness. A pass means only that the search found none.
@@ -55,7 +58,7 @@ def check_invertible(function: TorchFunction, points: ArrayLike) -> Check:
     probe = Probe(function, points)
     require(len(probe.points) >= 2, "the invertibility check needs at least 2 points")
     jacobians = probe.sampled_jacobians()
-    if pair := _find_collision(probe):
+    if pair := _find_collision(probe, progress):
         witness = {"points": [point.tolist() for point in pair]}
         return Check(False, "sampled", "two different points have the same image", witness)
     ranks = np.linalg.matrix_rank(jacobians, rtol=probe.tolerance)
@@ -74,7 +77,7 @@ def check_invertible(function: TorchFunction, points: ArrayLike) -> Check:
     )
 
 
-def _find_collision(probe: Probe) -> tuple[Floats, Floats] | None:
+def _find_collision(probe: Probe, progress: Progress | None) -> tuple[Floats, Floats] | None:
     """Solve g(z) = g(point) by Levenberg-Marquardt from another point, for all points at once."""
     points = probe.points.astype(np.float64)
     targets = probe.values(points)
@@ -82,7 +85,9 @@ def _find_collision(probe: Probe) -> tuple[Floats, Floats] | None:
     z = np.roll(points, 1, axis=0)
     residual = (probe.values(z) - targets) / x_unit
     damping = np.full(len(z), 0.1)
-    for _ in range(_SEARCH_STEPS):
+    for step in range(_SEARCH_STEPS):
+        if progress:
+            progress(step / _SEARCH_STEPS)
         jacobian = np.nan_to_num(probe.jacobians(z)) * z_unit / x_unit[:, None]
         normal = jacobian.mT @ jacobian + damping[:, None, None] * np.eye(z.shape[1])
         trial = z - z_unit * np.linalg.solve(normal, jacobian.mT @ residual[..., None])[..., 0]
