@@ -6,6 +6,7 @@ from pathlib import Path
 from generators._settings import GeneratorSettings, settings_for
 from theory_checks._common.errors import require
 from theory_checks._common.options import add_options, given_options
+from theory_checks._common.tables import add_header_argument
 from theory_checks._support import Support
 from theory_checks._support_file import read_support
 
@@ -15,9 +16,9 @@ def add_generator_arguments(parser: argparse.ArgumentParser) -> None:
         "--support",
         type=Path,
         metavar="FILE",
-        help="your own support, a CSV or .npy of 0/1 with the content columns first; needs "
-        "--content-dim",
+        help="your own support, a table of 0/1 with the content columns first; needs --content-dim",
     )
+    add_header_argument(parser, "--header", "the --support file")
     add_options(parser, GeneratorSettings, "generator")
 
 
@@ -25,5 +26,7 @@ def generator_from(arguments: argparse.Namespace) -> tuple[GeneratorSettings, Su
     options, support = given_options(arguments, GeneratorSettings), None
     if arguments.support:
         require("content_dim" in options, "--support needs --content-dim")
-        support = read_support(arguments.support, options["content_dim"])
+        support = read_support(arguments.support, options["content_dim"], header=arguments.header)
+    else:
+        require(arguments.header is None, "--header needs --support")
     return settings_for(support, **options), support

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory_checks._common.errors import require
+from theory_checks._common.errors import InputError, require
 from theory_checks._matching import structural_rank
 from theory_checks._types import Bools, Ints
 
@@ -35,17 +35,14 @@ class Support:
             f"{values.shape}",
         )
         rows, columns = values.shape
-        require(
-            columns <= MAX_LATENTS and values.size <= MAX_ENTRIES,
-            f"the support is {rows} × {columns}; the limit is {MAX_LATENTS} columns and "
-            f"{MAX_ENTRIES:,} entries (rows are observed dimensions, columns are latents)",
-        )
+        check_size(rows, columns)
         require(values.dtype.kind in "biuf", f"a support holds 0 and 1, not {values.dtype} values")
-        for row, column in np.argwhere((values != 0) & (values != 1))[:1]:
-            require(
-                False,
+        is_other = (values != 0) & (values != 1)
+        if is_other.any():
+            row, column = np.argwhere(is_other)[0]
+            raise InputError(
                 f"a support holds only 0 and 1, but row {row + 1}, column {column + 1} is "
-                f"{values[row, column]:g}",
+                f"{values[row, column]:g}"
             )
         require(
             0 < content_dim < columns,
@@ -112,3 +109,11 @@ class Support:
 
     def __repr__(self) -> str:
         return f"Support({self.matrix.astype(int).tolist()}, content_dim={self.content_dim})"
+
+
+def check_size(rows: int, columns: int) -> None:
+    require(
+        columns <= MAX_LATENTS and rows * columns <= MAX_ENTRIES,
+        f"the support is {rows} × {columns}; the limit is {MAX_LATENTS} columns and "
+        f"{MAX_ENTRIES:,} entries (rows are observed dimensions, columns are latents)",
+    )

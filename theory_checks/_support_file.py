@@ -1,47 +1,92 @@
-"""A user's support, from a CSV or .npy file."""
+"""A user's support, from a file."""
 
+import math
 import re
 from pathlib import Path
 
+import numpy as np
+
+from theory_checks._common.cells import is_word
 from theory_checks._common.errors import InputError, require
-from theory_checks._common.files import read_npy
-from theory_checks._common.tables import Table, read_table
-from theory_checks._support import Support
+from theory_checks._common.files import npz_headers, read_npz, required_array
+from theory_checks._common.log import warn
+from theory_checks._common.table_files import open_table
+from theory_checks._common.tables import ArrayTable, Table, TextOptions
+from theory_checks._support import MAX_ENTRIES, MAX_LATENTS, Support, check_size
 
 _MAX_MEGABYTES = 20
 _LATENT_NAME = re.compile(r"(c|content|s|style)[ _.-]?\d*", re.IGNORECASE)
 
 
-def read_support(path: str | Path, content_dim: int) -> Support:
-    """Read a matrix of 0/1: a row for each observed dimension, the content columns first."""
+def read_support(path: str | Path, content_dim: int, *, header: int | None = None) -> Support:
+    """Read a matrix of 0/1: a row for each observed dimension, the content columns first.
+
+    Args:
+        path: a text table, a .npy or Parquet file, or a .npz with an array `support`.
+        content_dim: the number of content columns.
+        header: in a text table, the last line above the data, or 0 if there is none. By default
+            it is found, with a warning if the first row could be either.
+
+    >>> _ = Path("support.csv").write_text("c1,s1\\n1,0\\n1,1\\n0,1\\n")
+    >>> read_support("support.csv", content_dim=1)
+    Support([[1, 0], [1, 1], [0, 1]], content_dim=1)
+    """
     path = Path(path)
-    header = None
-    if path.suffix.lower() == ".npy":
-        matrix = read_npy(path)
-    else:
-        table = read_table(path, _MAX_MEGABYTES)
-        first = 1 if _has_row_names(table) else 0
-        matrix = table.numbers(list(range(first, table.width)))
-        header = table.header[first:] if table.header else None
+    table = _open(path, header)
+    has_row_names = len(table) <= MAX_ENTRIES and _has_row_names(table)
+    columns = range(1 if has_row_names else 0, table.width)
+    _check_size(path, len(table), len(columns))
+    matrix = table.numbers(columns)
     try:
         support = Support(matrix, content_dim)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    if header and all(map(_LATENT_NAME.fullmatch, header)):
-        blocks = "".join(name[0].lower() for name in header)
-        require(
-            "sc" not in blocks,
-            f"{path}: the header is {', '.join(header)}, but the content columns must come first",
-        )
-        require(
-            "cs" not in blocks or blocks.count("c") == content_dim,
-            f"{path}: the header names {blocks.count('c')} content column(s), not {content_dim}",
-        )
+        doubt = table.doubt_about_header
+        raise InputError(f"{path}: {error}" + (f"; {doubt}" if doubt else "")) from None
+    _check_names(table, columns, content_dim)
+    # Only a row that counts the columns, as pandas' default header does, can hold just 0 and 1.
+    if table.doubt_about_header and np.array_equal(matrix[0], [0, 1]):
+        warn(table.doubt_about_header)
     return support
 
 
+def _open(path: Path, header: int | None) -> Table:
+    if path.suffix.lower() != ".npz":
+        # A row without values has no parents, and so bears on no verdict.
+        options = TextOptions(header=header, skip_empty_rows=True)
+        return open_table(path, options, _MAX_MEGABYTES, MAX_LATENTS)
+    headers = npz_headers(path)
+    stored = headers[required_array(path, headers, "support")]
+    _check_size(path, math.prod(stored.shape) // max(stored.width, 1), stored.width)
+    return ArrayTable(path, read_npz(path, ["support"])["support"])
+
+
+def _check_size(path: Path, rows: int, columns: int) -> None:
+    try:
+        check_size(rows, columns)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def _has_row_names(table: Table) -> bool:
-    """A first column such as x1, x2, ...: a different word in every row."""
-    names = [cells[0].lower() for _, cells in table.rows]
-    is_word = [name[:1].isalpha() and name not in ("true", "false", "nan") for name in names]
-    return all(is_word) and len(set(names)) == len(names)
+    """A first column that differs in every row: x1, x2, …, or the rows' numbers."""
+    names = [name.lower() for name in table.cells(0)]
+    if len(set(names)) < len(names):
+        return False
+    counts = [[str(first + row) for row in range(len(names))] for first in (0, 1)]
+    return all(map(is_word, names)) or (len(names) > 2 and names in counts)
+
+
+def _check_names(table: Table, columns: range, content_dim: int) -> None:
+    """Columns that are named as latents must agree with `content_dim`."""
+    names = [next(filter(_LATENT_NAME.fullmatch, table.names(column)), "") for column in columns]
+    if not all(names):
+        return
+    blocks = "".join(name[0].lower() for name in names)
+    require(
+        "sc" not in blocks,
+        f"{table.path}: the header is {', '.join(names)}, but the content columns must come first",
+    )
+    require(
+        "cs" not in blocks or blocks.count("c") == content_dim,
+        f"{table.path}: the header names {blocks.count('c')} content column(s), not {content_dim}",
+    )

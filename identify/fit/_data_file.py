@@ -1,53 +1,154 @@
-"""A user's observations, from a .npz, .npy or CSV file."""
+"""A user's observations, from a text table or a Parquet, .npy or .npz file."""
 
 import argparse
+import shlex
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory_checks._common.errors import require
-from theory_checks._common.files import read_npy, read_npz
-from theory_checks._common.tables import read_table
+from identify.fit._domain_labels import clean_labels
+from identify.fit._limits import MAX_OBSERVED
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.files import (
+    ArrayHeader,
+    check_width,
+    find_array,
+    npz_headers,
+    read_npz,
+    required_array,
+)
+from theory_checks._common.log import warn
+from theory_checks._common.measurements import (
+    add_column_arguments,
+    flag_for,
+    read_measurements,
+    warn_of_wild_values,
+)
+from theory_checks._common.table_files import open_table
+from theory_checks._common.tables import ArrayTable, Table, TextOptions, add_text_arguments
+from theory_checks._types import Floats
 
 _MAX_MEGABYTES = 200
-_DOMAIN_NAMES = ("u", "domain")
+_DOMAIN_NAMES = ("u", "domain", "domains")
+_GROUP_NAMES = ("batch", "class", "env", "environment", "group", "label", "site", "target", "y")
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help=".npz with `x` and optional `u`, .npy, or CSV"
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="CSV, Parquet, .npy, or .npz with `x` and optional `u`; a row for each sample",
     )
-    parser.add_argument("--domain-column", metavar="NAME", help="the CSV column that holds u")
+    group = parser.add_argument_group("reading DATA")
+    group.add_argument("--domain-column", metavar="NAME", help="the column that holds u")
+    group.add_argument(
+        "--domain-array", metavar="NAME", help="the array of a .npz that holds u (default: u)"
+    )
+    group.add_argument(
+        "--exact-labels",
+        action="store_true",
+        help="each spelling is a domain of its own, and NA is one too",
+    )
+    add_column_arguments(group)
+    add_text_arguments(group)
 
 
 def read_data(arguments: argparse.Namespace) -> tuple[ArrayLike, ArrayLike | None]:
     """x, and the domain labels if there are any."""
-    path, domain_column = arguments.data, arguments.domain_column
-    suffix = path.suffix.lower()
-    if suffix in (".npz", ".npy"):
-        require(domain_column is None, "--domain-column is for CSV; a .npz holds domains as `u`")
-        arrays = read_npz(path, ["x"], ["u"]) if suffix == ".npz" else {"x": read_npy(path)}
-        return arrays["x"], arrays.get("u")
-    table = read_table(path, _MAX_MEGABYTES)
+    path = arguments.data
+    if path.suffix.lower() == ".npz":
+        return _read_archive(path, arguments)
+    require(arguments.domain_array is None, "--domain-array is for a .npz; use --domain-column")
+    table = open_table(path, TextOptions.of(arguments), _MAX_MEGABYTES, MAX_OBSERVED)
+    return _read_table(table, arguments, arguments.domain_column)
+
+
+def _read_table(
+    table: Table, arguments: argparse.Namespace, domain_column: str | None
+) -> tuple[Floats, list[str] | None]:
+    if table.doubt_about_header:
+        raise InputError(table.doubt_about_header)
     domain = None if domain_column is None else table.find(domain_column)
-    columns = [column for column in range(table.width) if column != domain]
-    names = [table.header[column] if table.header else str(column + 1) for column in columns]
-    # Either kind of column would be fitted as a measurement, and quietly take up a latent.
-    for name in names:
-        require(
-            domain is not None or name.lower() not in _DOMAIN_NAMES,
-            f"{path} has a column '{name}'; add --domain-column {name}, or rename it if it is a "
-            "measurement",
-        )
-    x = table.numbers(columns)
-    for name, steps in zip(names, np.diff(x, axis=0).T, strict=True):
-        require(
-            len(steps) < 2 or (steps != 1).any(),
-            f"{path}: column '{name}' only counts the rows; remove it",
-        )
-    require(
-        len(x) < 3 or not x[-1].any() or not np.allclose(x[-1], x[:-1].sum(axis=0), 1e-3, 0),
-        f"{path}, line {table.rows[-1][0]} is the total of the rows above it; remove it",
+    dropped, kept = (
+        {table.find(name) for name in names}
+        for names in (arguments.drop_column, arguments.keep_column)
     )
-    return x, None if domain is None else table.labels(domain)
+    columns = [column for column in range(table.width) if column not in dropped | {domain}]
+    check_width(table.path, len(columns), MAX_OBSERVED)
+    # Where no column is named as u, one of labels would quietly take up a latent.
+    unexplained = [column for column in columns if domain is None and column not in kept]
+    for column in unexplained:
+        if _is_named(table, column, _DOMAIN_NAMES):
+            raise InputError(_may_hold_domains(table, column))
+    x = read_measurements(table, columns, kept)
+    for column in unexplained:
+        if _is_named(table, column, _GROUP_NAMES) and (x[:, columns.index(column)] % 1 == 0).all():
+            warn(_may_hold_domains(table, column))
+    warn_of_wild_values(table, columns, x)
+    if domain is None:
+        return x, None
+
+    def place(row: int) -> str:
+        return f"{table.place(row)}, {table.title(domain)}"
+
+    return x, clean_labels(table.cells(domain), place, arguments.exact_labels)
+
+
+def _is_named(table: Table, column: int, names: tuple[str, ...]) -> bool:
+    return any(name.lower() in names for name in table.names(column))
+
+
+def _may_hold_domains(table: Table, column: int) -> str:
+    return (
+        f"{table.path}: {table.title(column)} may hold labels; add "
+        f"{flag_for(table, column, '--domain-column')}, {flag_for(table, column, '--drop-column')}"
+        f", or {flag_for(table, column, '--keep-column')} if it is a measurement"
+    )
+
+
+def _read_archive(path: Path, arguments: argparse.Namespace) -> tuple[Floats, ArrayLike | None]:
+    require(
+        arguments.domain_column is None,
+        "--domain-column is for tables; name the domains of a .npz with --domain-array",
+    )
+    headers = npz_headers(path)
+    read_npz(path, [])  # an unknown format is refused before its arrays are judged
+    x_header = headers[required_array(path, headers, "x")]
+    check_width(f"{path}: x", x_header.width - len(arguments.drop_column), MAX_OBSERVED)
+    name = _domain_array(path, headers, x_header, arguments.domain_array)
+    arrays = read_npz(path, ["x"] if name is None else ["x", name])
+    x, _ = _read_table(ArrayTable(path, arrays["x"]), arguments, None)
+    if name is None:
+        return x, None
+    u = arrays[name]
+    if u.dtype.kind not in "SU" or u.shape not in ((len(x),), (len(x), 1)):
+        return x, u
+    if u.dtype.kind == "S":
+        u = np.strings.decode(u, errors="backslashreplace")
+
+    def place(row: int) -> str:
+        return f"{path}: row {row + 1} of the array '{name}'"
+
+    return x, clean_labels(u.ravel().tolist(), place, arguments.exact_labels)
+
+
+def _domain_array(
+    path: Path, headers: dict[str, ArrayHeader], x: ArrayHeader, asked: str | None
+) -> str | None:
+    if asked is not None:
+        return required_array(path, headers, asked)
+    for name in _DOMAIN_NAMES:
+        if key := find_array(headers, name):
+            return key
+    one_for_each_row = (x.shape[:1], (*x.shape[:1], 1))
+    for key, header in headers.items():
+        is_discrete = header.dtype.kind in "biuSUO" or key.lower() in _GROUP_NAMES
+        if is_discrete and header.shape in one_for_each_row and header is not x:
+            warn(
+                f"{path} has no array 'u', so all rows are one domain; add --domain-array "
+                f"{shlex.quote(key)} if that array holds the domains"
+            )
+            break
+    return None

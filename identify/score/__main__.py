@@ -1,23 +1,19 @@
-"""Score estimated latents against true ones. Both files hold `c` and `s`, in one row order."""
+"""Score estimated latents against true ones, row by row."""
 
 import json
-from pathlib import Path
 
+from identify.score._latent_files import add_latent_arguments, read_latents
+from identify.score._latents import score_latents
 from theory_checks._common.cli import Parser, run_command
-from theory_checks._common.files import read_npz
 
 
 def main() -> None:
     parser = Parser("identify.score", __doc__)
-    parser.add_argument("truth", type=Path, metavar="TRUTH.npz")
-    parser.add_argument("latents", type=Path, metavar="LATENTS.npz")
+    add_latent_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     arguments = parser.parse_args()
-    truth, estimate = (read_npz(path, ("c", "s")) for path in (arguments.truth, arguments.latents))
-
-    from identify.score._latents import score_latents
-
-    scores = score_latents(truth["c"], truth["s"], estimate["c"], estimate["s"])
+    truth, estimate = read_latents(arguments)
+    scores = score_latents(truth.c, truth.s, estimate.c, estimate.s)
     if arguments.json:
         print(json.dumps(scores))
     else:

@@ -40,6 +40,8 @@ def lines(separator=",", before="", after="", words=("0", "1")):
         "0,1,2\n" + lines(),
         '"c1","c2","s1"\n' + lines(before='"{}",'),
         "row,a,b,c\n" + lines(before="x{},"),
+        "row,a,b,c\n" + lines(before="{},"),
+        "c1,c2,s1\n,,\n" + lines(),
         lines(words=("FALSE", "TRUE")),
         lines(";", words=("0,0", "1,0")),
         lines(", ", after=","),
@@ -68,6 +70,23 @@ def test_saved_forms_read_alike(tmp_path, text):
 def test_bad_files_are_refused(command, tmp_path, text, cause):
     (path := tmp_path / "support.csv").write_text(text)
     command("theory_checks", path, "--content-dim", 2).refused(cause)
+
+
+def test_a_first_row_that_may_be_pandas_header(command, tmp_path):
+    def run(*flags):
+        outcome = command("theory_checks", path, "--content-dim", 1, "--json", *flags)
+        return json.loads(outcome.out)["column_sizes"], outcome.err
+
+    (path := tmp_path / "support.csv").write_text("0,1\n1,0\n1,1\n1,0\n0,1\n")
+    sizes, warning = run()
+    assert sizes == [3, 3] and "add --header 1 if it is, or --header none" in warning
+    assert run("--header", "1") == ([3, 2], "")
+    assert run("--header", "none") == ([3, 3], "")
+
+
+def test_the_support_of_a_data_set(tmp_path):
+    np.savez(path := tmp_path / "data.npz", format=1, support=MATRIX)
+    assert read_support(path, 2).matrix.astype(int).tolist() == MATRIX
 
 
 def test_pickles_and_missing_files_are_refused(command, tmp_path):

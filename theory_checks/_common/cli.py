@@ -1,14 +1,20 @@
 """How every command starts and ends: bad input gets one line and a non-zero exit."""
 
 import argparse
+import errno
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from theory_checks._common.errors import InputError
 from theory_checks._common.log import LOGGER
+
+# PyTorch, safetensors and the loader of shared libraries report these in errors of their own.
+_NO_MEMORY = ("out of memory", "allocate memory", "bad_alloc", "failed to map segment")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Quiet(argparse.Action):
@@ -33,10 +39,29 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
         sys.exit(main())
     except InputError as error:
         _fail(str(error), 2)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
     except KeyboardInterrupt:
         _fail("interrupted; finished work is kept", 130)
+    except Exception as error:
+        message = _machine_fault(error)
+        if message is None:
+            raise
+        _fail(message, 2)
+
+
+def _machine_fault(error: Exception) -> str | None:
+    """One line if the machine is at fault, and None if the program is."""
+    text = " ".join(str(error).split())
+    if isinstance(error, MemoryError) or any(sign in text.lower() for sign in _NO_MEMORY):
+        detail = f" ({text:.160})" if text else ""
+        return f"out of memory{detail}; try less data, or a smaller model or batch"
+    if isinstance(error, OSError) and error.filename:
+        # A failed copy names its source first, but it is the target that lacks room.
+        target = error.filename2 if error.errno in _NO_ROOM else None
+        return f"{target or error.filename}: {error.strerror}"
+    for reason in map(os.strerror, _NO_ROOM):
+        if reason in text:
+            return f"cannot write: {reason}; make room, and run the command again"
+    return text if isinstance(error, OSError) else None
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -4,10 +4,11 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from tokenize import TokenError
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,24 @@ from theory_checks._common.errors import InputError, require
 from theory_checks._types import Floats
 
 PARTIAL_SUFFIX = ".partial"
-_UNREADABLE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error)
+NPZ_FORMAT = 1  # the newest of data sets and latents
+_UNREADABLE = (
+    ValueError,
+    EOFError,
+    NotImplementedError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+class ArrayHeader(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    @property
+    def width(self) -> int:
+        return self.shape[1] if len(self.shape) == 2 else 1
 
 
 @contextmanager
@@ -29,6 +47,10 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):  # as when the disk is full
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -72,33 +94,52 @@ def write_npz(path: Path, arrays: dict[str, Any]) -> None:
 
 def read_npy(path: Path) -> np.ndarray:
     """Mapped rather than read, so that an oversized array can be refused at once."""
-    try:
+    with _as_numpy_file(path, ".npy"), path.open("rb") as file:
+        header = _array_header(file)
+    _check_plain(str(path), header)
+    with _as_numpy_file(path, ".npy"):
         return np.lib.format.open_memmap(path, mode="r")
-    except _UNREADABLE:
-        raise InputError(f"{path} is not a .npy file of numbers (pickles are never read)") from None
+
+
+def npz_headers(path: Path) -> dict[str, ArrayHeader]:
+    """Each array's shape and type, without reading any."""
+    headers = {}
+    with _as_numpy_file(path, ".npz"), zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            if member.endswith(".npy"):
+                with archive.open(member) as file:
+                    headers[member.removesuffix(".npy")] = _array_header(file)
+    return headers
+
+
+def find_array(stored: Collection[str], name: str) -> str | None:
+    """A name matches in any letter case, the exact one first."""
+    if name in stored:
+        return name
+    return next((key for key in stored if key.lower() == name.lower()), None)
+
+
+def required_array(path: Path, stored: Collection[str], name: str) -> str:
+    key = find_array(stored, name)
+    if key is None:
+        raise InputError(f"{path} has no array '{name}'; it has: {', '.join(stored) or 'none'}")
+    return key
 
 
 def read_npz(
     path: Path, required: Sequence[str], optional: Sequence[str] = ()
 ) -> dict[str, np.ndarray]:
-    """The named arrays. A name matches in any letter case, the exact one first."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            stored = archive.files
-            keys = {key.lower(): key for key in stored} | {key: key for key in stored}
-            wanted = [name for name in (*required, *optional) if name in keys]
-            arrays = {name: np.asarray(archive[keys[name]]) for name in wanted}
-    except _UNREADABLE:
-        raise InputError(
-            f"{path} is not a .npz file of plain arrays (object arrays are pickles, and are "
-            "never read)"
-        ) from None
-    for name in required:
-        require(name in arrays, f"{path} has no array '{name}'; it has: {', '.join(stored)}")
-    return arrays
+    """The named arrays, of a file that is unstamped or of a known format."""
+    headers = npz_headers(path)
+    _check_npz_format(path, headers)
+    keys = {name: required_array(path, headers, name) for name in required}
+    keys |= {name: key for name in optional if (key := find_array(headers, name))}
+    for key in keys.values():
+        _check_plain(f"{path}: the array '{key}'", headers[key])
+    return {name: _read_member(path, key) for name, key in keys.items()}
 
 
-def finite_matrix(values: Any, name: str) -> Floats:
+def finite_matrix(values: Any, name: str, max_columns: int | None = None) -> Floats:
     """`values` as float64 [samples, dimensions]; a vector is one column."""
     array = np.asarray(values)
     require(array.dtype.kind in "biuf", f"{name} must hold real numbers, not {array.dtype}")
@@ -106,7 +147,63 @@ def finite_matrix(values: Any, name: str) -> Floats:
         array.ndim in (1, 2) and array.size,
         f"{name} must be [samples, dimensions], but has shape {array.shape}",
     )
-    matrix = np.ascontiguousarray(array.reshape(len(array), -1), dtype=np.float64)
-    for row, column in np.argwhere(~np.isfinite(matrix))[:1]:
+    array = array.reshape(len(array), -1)
+    if max_columns is not None:
+        check_width(name, array.shape[1], max_columns)
+    matrix = np.ascontiguousarray(array, dtype=np.float64)
+    is_finite = np.isfinite(matrix)
+    if not is_finite.all():
+        row, column = np.unravel_index(is_finite.argmin(), matrix.shape)
         raise InputError(f"{name} has NaN or infinity, first at row {row + 1}, column {column + 1}")
     return matrix
+
+
+def check_width(source: object, width: int, limit: int) -> None:
+    require(width <= limit, f"{source} has {width} columns; the limit is {limit}")
+
+
+@contextmanager
+def _as_numpy_file(path: Path, suffix: str) -> Iterator[None]:
+    try:
+        yield
+    except _UNREADABLE:
+        raise InputError(
+            f"{path} is not a whole {suffix} file as NumPy saves it; is it cut short, or of "
+            "another kind?"
+        ) from None
+
+
+def _array_header(file: IO[bytes]) -> ArrayHeader:
+    if np.lib.format.read_magic(file) == (1, 0):
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    else:
+        shape, _, dtype = np.lib.format.read_array_header_2_0(file)
+    return ArrayHeader(shape, dtype)
+
+
+def _check_plain(source: str, header: ArrayHeader) -> None:
+    require(
+        not header.dtype.hasobject,
+        f"{source} holds Python objects, as pandas gives for text, and pickles are never read; "
+        "save np.asarray(values, dtype=str) for labels, or dtype=float for numbers",
+    )
+
+
+def _read_member(path: Path, key: str) -> np.ndarray:
+    with (
+        _as_numpy_file(path, ".npz"),
+        zipfile.ZipFile(path) as archive,
+        archive.open(f"{key}.npy") as file,
+    ):
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _check_npz_format(path: Path, headers: dict[str, ArrayHeader]) -> None:
+    header = headers.get("format")
+    if header is None or header.shape not in ((), (1,)) or header.dtype.hasobject:
+        return
+    try:
+        stamp = float(_read_member(path, "format").item())
+    except (TypeError, ValueError):
+        return  # a user's own array of that name
+    check_format(path, int(stamp) if stamp.is_integer() else stamp, NPZ_FORMAT)

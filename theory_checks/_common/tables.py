@@ -1,170 +1,174 @@
-"""Tables of numbers as people save them: any usual separator, a title, a header, empty rows."""
+"""One view of a table of numbers, whether it is stored as text, as Parquet or as an array."""
 
-import csv
-import re
-from collections import Counter
+import argparse
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from theory_checks._common.cells import DECIMAL_MARKS
 from theory_checks._common.errors import InputError, require
 from theory_checks._types import Floats
 
-_SEPARATORS = "\t;,| "
-_SAMPLE_LINES = 200
-_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "?"}
-_DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-
-Row = tuple[int, list[str]]  # line number, cells
+_LISTED_NAMES = 12
 
 
 @dataclass(frozen=True)
-class Table:
-    path: Path
-    header: list[str] | None
-    rows: list[Row]
+class TextOptions:
+    """What settles an ambiguous text table. None leaves the matter to the file."""
+
+    header: int | None = None  # the last line above the data; 0 if there is none
+    decimal: str | None = None
+    skip_empty_rows: bool = False
+    header_flag: str = "--header"  # for messages
+
+    @classmethod
+    def of(cls, arguments: argparse.Namespace) -> "TextOptions":
+        return cls(arguments.header, arguments.decimal, arguments.skip_empty_rows)
+
+
+class Table(ABC):
+    """Columns are numbered from 0 here, and from 1 in flags and messages."""
+
+    def __init__(self, path: Path, width: int, header: Sequence[list[str]] = ()) -> None:
+        """`header` has a name for each column in each of its rows."""
+        self.path, self.width, self._header = path, width, header
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of rows."""
+
+    @abstractmethod
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """[rows, columns], all finite."""
+
+    @abstractmethod
+    def cells(self, column: int) -> list[str]:
+        """One column as text."""
 
     @property
-    def width(self) -> int:
-        return len(self.rows[0][1])
+    def doubt_about_header(self) -> str | None:
+        """Why the first row, which is read as data, may not be; and what settles it."""
+        return None
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, row {row + 1}"
+
+    def names(self, column: int) -> list[str]:
+        """All that the header calls this column: none, one, or say a name and a unit."""
+        return [row[column] for row in self._header if row[column]]
+
+    def name(self, column: int) -> str:
+        """What a flag takes for this column."""
+        unique = (name for name in self.names(column) if self.matching(name) == [column])
+        return next(unique, str(column + 1))
+
+    def title(self, column: int) -> str:
+        names = self.names(column)
+        return f"column '{names[0]}'" if names else f"column {column + 1}"
+
+    def matching(self, name: str) -> list[int]:
+        """The columns with this name, in any letter case; or else with this number."""
+        name = name.strip()
+        for fold in (str, str.casefold):
+            found = [i for i in range(self.width) if fold(name) in map(fold, self.names(i))]
+            if found:
+                return found
+        return [int(name) - 1] if name.isdecimal() and 1 <= int(name) <= self.width else []
 
     def find(self, name: str) -> int:
-        """The index of the column with this name, in any letter case."""
-        header = self.header or []
-        found = [i for i, cell in enumerate(header) if cell.casefold() == name.strip().casefold()]
-        names = f"its columns are {', '.join(header[:12])}" if header else "it has no header"
-        require(found, f"{self.path} has no column '{name}'; {names}")
-        require(len(found) == 1, f"{self.path} has {len(found)} columns named '{name}'")
+        found = self.matching(name)
+        if not found:
+            known = f"it has no header, so give a number from 1 to {self.width}"
+            if self._header:
+                known = f"its columns are {', '.join(self._header[0][:_LISTED_NAMES])}"
+            raise InputError(f"{self.path} has no column '{name}'; {known}")
+        require(
+            len(found) == 1,
+            f"{self.path} has {len(found)} columns named '{name}'; give the number of one",
+        )
         return found[0]
 
-    def labels(self, column: int) -> list[str]:
-        for line, cells in self.rows:
-            require(cells[column], f"{self._place(line, column)} is empty")
-        return [cells[column] for _, cells in self.rows]
+    def _not_a_number(self, row: int, column: int, found: str, advice: str = "") -> "CellError":
+        found = repr(found[:40]) if found else "empty"
+        return CellError(
+            f"{self.place(row)}, {self.title(column)} is {found}; every value must be a finite "
+            f"number (no NaN or gaps){advice}",
+            column,
+        )
 
-    def numbers(self, columns: list[int]) -> Floats:
-        commas = [cells[c] for _, cells in self.rows for c in columns if "," in cells[c]]
-        if commas and (
-            all(map(_THOUSANDS.fullmatch, commas))
-            or any("." in cells[c] for _, cells in self.rows for c in columns)
-        ):
-            raise InputError(
-                f"{self.path}: the comma in '{commas[0]}' could mark decimals or thousands; save "
-                "numbers with decimal points and no grouping"
-            )
-        values = np.empty((len(self.rows), len(columns)))
-        for row, (_, cells) in zip(values, self.rows, strict=True):
-            row[:] = [_number(cells[column]) for column in columns]  # None becomes NaN
-        for index, position in np.argwhere(~np.isfinite(values))[:1]:
-            (line, cells), column = self.rows[index], columns[position]
-            found = f"'{cells[column][:40]}'" if cells[column] else "empty"
-            raise InputError(
-                f"{self._place(line, column)} is {found}; every value must be a finite number "
-                "(no NaN or gaps)"
-            )
+    def _check_finite(self, values: Floats, columns: Sequence[int]) -> Floats:
+        is_finite = np.isfinite(values)
+        if not is_finite.all():
+            row, position = np.unravel_index(is_finite.argmin(), values.shape)
+            found = "NaN" if np.isnan(values[row, position]) else str(values[row, position])
+            raise self._not_a_number(int(row), columns[position], found)
         return values
 
-    def _place(self, line: int, column: int) -> str:
-        name = f"'{self.header[column]}'" if self.header else column + 1
-        return f"{self.path}, line {line}, column {name}"
+
+class CellError(InputError):
+    """A cell holds no number. A command that can leave its column out may add how."""
+
+    def __init__(self, message: str, column: int = 0) -> None:
+        super().__init__(message)
+        self.column = column
 
 
-def read_table(path: Path, max_megabytes: int) -> Table:
-    require(
-        path.stat().st_size <= max_megabytes * 1e6,
-        f"{path} is larger than the limit of {max_megabytes} MB for a text table",
-    )
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-        rows = _split(lines, _separator(lines))
-    except (UnicodeDecodeError, csv.Error):
-        raise InputError(f"{path} is not a UTF-8 text table; save it as CSV UTF-8") from None
-    require(rows, f"{path} is empty")
-    width = Counter(_filled(cells) for _, cells in rows[::-1]).most_common(1)[0][0]
-    start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells, width)), None)
-    if start is None:
-        raise InputError(f"{path} has no rows of numbers")
-    # Above the data, the last row that spans the table names its columns; the rest is title.
-    headers = [
-        cells for _, cells in rows[:start] if _filled(cells) >= max(width - 1, min(width, 2))
-    ]
-    header, rows = headers[-1] if headers else None, rows[start:]
-    if header is None and width > 2 and rows[0][1][:width] == ["", *map(str, range(width - 1))]:
-        header, rows = rows[0][1], rows[1:]
-    elif header is None and width > 2 and rows[0][1][:width] == list(map(str, range(width))):
-        header, rows = rows[0][1], rows[1:]  # pandas' default column names
-    require(rows, f"{path} has no rows of numbers")
-    if header and header[0].startswith("# "):  # as NumPy writes it
-        header = [header[0][2:], *header[1:]]
-    elif header and header[0] == "#" and _filled(header) > width:
-        header = header[1:]
-    if header and _filled(header) == width - 1:
-        # R leaves the column of row names unnamed. Above anything else, a short row is a title.
-        header = ["", *header] if _are_row_names([cells[0] for _, cells in rows]) else None
-    width = max(width, _filled(header or []))
-    for line, cells in rows:
+class ArrayTable(Table):
+    """A vector is one column."""
+
+    def __init__(self, path: Path, array: np.ndarray) -> None:
         require(
-            _filled(cells) <= width <= len(cells),
-            f"{path}, line {line} has {_filled(cells)} values where {width} are expected",
+            array.dtype.kind in "biuf", f"{path}: the array must hold numbers, not {array.dtype}"
         )
-    # Leading columns without a name are a margin, or the row index that pandas and R write.
-    columns = (header or rows[0][1])[:width]
-    first = next(i for i, cell in enumerate(columns) if cell and cell != "Unnamed: 0")
-    if header is None and any(any(cells[:first]) for _, cells in rows):
-        first = 0
-    body = [(line, cells[first:width]) for line, cells in rows]
-    return Table(path, header[first:width] if header else None, body)
+        require(
+            array.ndim in (1, 2) and array.size,
+            f"{path}: the array must be [rows, columns], but has shape {array.shape}",
+        )
+        self._array = array.reshape(len(array), -1)
+        super().__init__(path, self._array.shape[1])
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        chosen = self._array if len(columns) == self.width else self._array[:, columns]
+        return self._check_finite(np.array(chosen, dtype=np.float64, order="C"), columns)
+
+    def cells(self, column: int) -> list[str]:
+        return [str(value).removesuffix(".0") for value in self._array[:, column].tolist()]
 
 
-def _split(lines: list[str], separator: str) -> list[Row]:
-    if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    return [(line, cells) for line, cells in rows if any(cells)]
+def header_line(text: str) -> int:
+    """The value of a --header flag."""
+    if text.lower() == "none":
+        return 0
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"give a line number or 'none', not {text!r}")
+    return int(text)
 
 
-def _separator(lines: list[str]) -> str:
-    """The separator that turns the largest share of the last lines' cells into numbers."""
-    sample = [line for line in lines if line.strip()][-_SAMPLE_LINES:]
-
-    def numeric_share(separator: str) -> float:
-        rows = [cells for _, cells in _split(sample, separator)]
-        shares = (sum(_number(c) is not None for c in r) / sum(map(bool, r)) for r in rows if r[1:])
-        return sum(shares)
-
-    return max(_SEPARATORS, key=numeric_share)
-
-
-def _are_row_names(cells: list[str]) -> bool:
-    return len(set(cells)) == len(cells) > 2 and all(
-        cell.isdigit() or _number(cell) is None for cell in cells
+def add_header_argument(parser: argparse._ActionsContainer, flag: str, of: str) -> None:
+    parser.add_argument(
+        flag,
+        type=header_line,
+        metavar="LINE",
+        help=f"the last line of the header of {of}, or 'none' (default: found in the file)",
     )
 
 
-def _filled(cells: list[str]) -> int:
-    """The row's width without trailing empty cells."""
-    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
-
-
-def _is_data(cells: list[str], width: int) -> bool:
-    """Whether a row is, or was meant as, data. A damaged row must not pass for a title."""
-    numbers = sum(_number(cell) is not None for cell in cells)
-    words = sum(_number(cell) is None and cell.lower() not in _MISSING for cell in cells)
-    return numbers > 0 and (numbers > words or (numbers == words and _filled(cells) == width))
-
-
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell)
-    except ValueError:
-        cell = cell.replace("−", "-")
-    if cell.lower() in _TRUTH_VALUES:
-        return _TRUTH_VALUES[cell.lower()]
-    try:
-        return float(cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell)
-    except ValueError:
-        return None
+def add_text_arguments(parser: argparse._ActionsContainer) -> None:
+    """The flags that `TextOptions.of` reads."""
+    add_header_argument(parser, "--header", "a text table")
+    parser.add_argument(
+        "--decimal",
+        choices=DECIMAL_MARKS,
+        help="the decimal mark; the other then groups thousands (default: found in the file)",
+    )
+    parser.add_argument(
+        "--skip-empty-rows",
+        action="store_true",
+        help="leave out rows in which every value is missing",
+    )

@@ -1,0 +1,61 @@
+"""Domain labels as people type them: one domain must not become two, nor a gap become one."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from decimal import Decimal
+
+from theory_checks._common.cells import is_missing
+from theory_checks._common.errors import InputError
+
+_WHOLE_WITH_POINT = re.compile(r"([+-]?\d+)[.,]0*")
+_DECIMAL = re.compile(r"[+-]?\d+(\.\d*)?")
+_ORDINARY_LABELS = ("none", "-")  # as of a treatment, or a sign
+
+
+def clean_labels(labels: list[str], place: Callable[[int], str], exact: bool) -> list[str]:
+    """One spelling for each domain, or with `exact` the labels as they are written.
+
+    `place(row)` says where a label stands, for messages.
+    """
+    counts = Counter(labels)
+    if "" in counts:
+        raise InputError(f"{place(labels.index(''))} is empty; every row needs a domain")
+    if exact:
+        return labels
+    for label in counts:
+        if is_missing(label) and label not in _ORDINARY_LABELS:
+            raise InputError(
+                f"{place(labels.index(label))} is '{label}', which marks a missing value; give "
+                "the row a domain, or add --exact-labels if that is a domain's name"
+            )
+    spellings = defaultdict(list)
+    for label in sorted(counts, key=len):
+        spellings[_same_label(label)].append(label)
+    usual = {label: same[0] for same in spellings.values() for label in same}
+
+    seen: dict[object, str] = {}
+    for label in sorted(dict.fromkeys(usual.values()), key=lambda label: -counts[label]):
+        other = seen.setdefault(_similar_label(label), label)
+        if other != label:
+            raise InputError(
+                f"{place(labels.index(label))} is '{label}', and other rows have '{other}'; spell "
+                "them alike, or add --exact-labels if they are two domains"
+            )
+    return [usual[label] for label in labels]
+
+
+def _same_label(label: str) -> str:
+    """Equal for spellings that surely mean one domain, such as 1 and 1.0."""
+    label = unicodedata.normalize("NFC", label.strip())
+    whole = _WHOLE_WITH_POINT.fullmatch(label)
+    return whole[1] if whole else label
+
+
+def _similar_label(label: str) -> object:
+    """Equal for spellings that may mean one domain, such as North and north, or 1.1 and 1.10."""
+    label = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    if _DECIMAL.fullmatch(label):
+        return Decimal(label)  # exact, as long identifiers would round to one float
+    return label.rstrip(".\0")

@@ -1,0 +1,257 @@
+"""What `identify.fit` reads from a file, and what it says where the file is ambiguous."""
+
+import shlex
+import tracemalloc
+import zipfile
+
+import numpy as np
+import pytest
+
+from identify.fit._data_file import add_data_arguments, read_data
+from theory_checks import InputError
+from theory_checks._common.cli import Parser
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(60, 4)).round(4)
+SITES = ["north", "south", "east"] * 20
+COUNTS = RNG.poisson(3, size=(60, 4))
+NAMES = "a,b,c,d\n"
+
+
+def rows(values=X, separator=",", before=None, after=None):
+    lines = []
+    for index, row in enumerate(values):
+        cells = [*([before[index]] if before else []), *row, *([after[index]] if after else [])]
+        lines.append(separator.join(map(str, cells)) + "\n")
+    return "".join(lines)
+
+
+def read(path, flags=""):
+    parser = Parser("test", None)
+    add_data_arguments(parser)
+    return read_data(parser.parse_args([str(path), *shlex.split(flags)]))
+
+
+@pytest.fixture
+def read_text(tmp_path):
+    def run(text, flags=""):
+        (path := tmp_path / "data.csv").write_bytes(text.encode())
+        return read(path, flags)
+
+    return run
+
+
+NUMBERS = list(range(60))
+GAPPY = [str(3 * n + n % 2) for n in NUMBERS]
+SHUFFLED = RNG.permutation(np.arange(1000, 9000))[:60].tolist()
+CLEAR = {
+    "bare": rows(),
+    "title": "Run 7,,,\n,,,\n" + NAMES + rows(),
+    "title alone": "Run 7,,,\n,,,\n" + rows(),
+    "blank lines": "\n" + NAMES + "\n" + rows(X[:9]) + "\n  \n" + rows(X[9:]) + ",,,\n,,,\n",
+    "spreadsheet": "\ufeffa;b;c;d\r\n"
+    + rows(separator=";").replace(".", ",").replace("\n", "\r\n"),
+    "numpy": "# a b c d\n" + rows(separator="  "),
+    "pandas": ",a,b,c,d\n" + rows(before=GAPPY),
+    "pandas' names": "0,1,2,3\n" + rows(),
+    "pandas' names and index": ",0,1,2,3\n" + rows(before=GAPPY),
+    "numbers as names, with an index": ",400,410,420,430\n" + rows(before=NUMBERS),
+    "R": '"a","b","c","d"\n' + rows(before=[f'"{n}"' for n in GAPPY]),
+    "margin": ",,,,\n,a,b,c,d\n" + rows(before=[""] * 60),
+    "trailing separator": "a,b,c,d,\n" + rows(after=[""] * 60),
+    "sodium": "Na,K,Ca,Mg\n" + rows(),
+}
+
+
+@pytest.mark.parametrize("name", CLEAR)
+def test_saved_forms_read_alike(read_text, name, capsys):
+    x, u = read_text(CLEAR[name])
+    np.testing.assert_array_equal(x, X)
+    assert u is None and capsys.readouterr().err == ""
+
+
+AMBIGUOUS = {
+    "wavelengths": ("400,410,420,430\n" + rows(), "--header 1"),
+    "uneven wavelengths": ("400.5,412.25,431.75,502.5\n" + rows(), "--header 1"),
+    "times": ("0.1,0.2,0.3,0.4\n" + rows(), "--header 1"),
+    "doses below a title": ("Doses\n\n0,1,2,5\n" + rows(), "--header 3"),
+    "names from 1": ("1,2,3,4\n" + rows(), "--header 1"),
+    "one word among names": ("blank,410,420,430\n" + rows(), "--header 1"),
+    "dashes for units": (NAMES + "-,-,-,-\n" + rows(), "--header 2"),
+    "empty row": (NAMES + rows(X[:5]) + ",,,\n" + rows(X[5:]), "--skip-empty-rows"),
+    "empty first row": (NAMES + ",,,\n" + rows(), "--skip-empty-rows"),
+    "empty first row, no header": (",,,\n" + rows(), "--skip-empty-rows"),
+    "NA first": (NAMES + "NA,NA,NA,NA\n" + rows(), "--skip-empty-rows"),
+    "NaN first, no header": ("nan nan nan nan\n" + rows(separator=" "), "--skip-empty-rows"),
+    "errors last": (NAMES + rows() + "#N/A,#DIV/0!,#N/A,#N/A\n", "--skip-empty-rows"),
+    "row count": ("n," + NAMES + rows(before=NUMBERS), "--drop-column n"),
+    "id with gaps": ("n," + NAMES + rows(before=GAPPY), "--drop-column n"),
+    "unnamed id": (rows(before=GAPPY), "--drop-column 1"),
+    "shuffled id": ("plot," + NAMES + rows(before=SHUFFLED), "--drop-column plot"),
+    "repeated id": ("a,b,c,d,Cow ID\n" + rows(after=[7, 3, 5] * 20), "--drop-column 'Cow ID'"),
+    "text id": ("a,b,c,d,day\n" + rows(after=[f"2024_{n}" for n in NUMBERS]), "--drop-column day"),
+    "empty column": ("a,b,c,d,notes\n" + rows(after=[""] * 60), "--drop-column notes"),
+    "labels": ("a,b,c,d,Domain\n" + rows(after=[0, 1] * 30), "--drop-column Domain"),
+}
+
+
+@pytest.mark.parametrize("name", AMBIGUOUS)
+def test_the_message_names_the_flag_that_settles_it(read_text, name):
+    text, flags = AMBIGUOUS[name]
+    with pytest.raises(InputError) as refusal:
+        read_text(text)
+    assert flags in str(refusal.value)
+    np.testing.assert_array_equal(read_text(text, flags)[0], X)
+
+
+def test_a_flag_can_also_settle_it_the_other_way(read_text):
+    assert read_text("400,410,420,430\n" + rows(), "--header none")[0].shape == (61, 4)
+    assert read_text("n," + NAMES + rows(before=NUMBERS), "--keep-column N")[0].shape == (60, 5)
+    with pytest.raises(InputError, match="--header none"):
+        read_text("0,1,2,3\n" + rows(COUNTS))
+
+
+@pytest.mark.parametrize("draw", ["normal", "lognormal", "poisson", "uniform"])
+def test_plain_data_is_seldom_doubted(read_text, draw):
+    refused = 0
+    for seed in range(30):
+        values = getattr(np.random.default_rng(seed), draw)(size=(40, 5)).round(2)
+        try:
+            np.testing.assert_array_equal(read_text(rows(values))[0], values)
+        except InputError:
+            refused += 1
+    assert refused <= 1
+
+
+def test_a_header_of_two_lines_is_reported_and_both_name_the_columns(read_text, capsys):
+    x, u = read_text("a,b,c,d,site\nkg,kg,m,s,name\n" + rows(after=SITES), "--domain-column site")
+    assert (x == X).all() and u == SITES
+    assert "lines 1 to 2 are read as the header" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("header", "flags"),
+    [("0,1,2,3,site\n", "site"), ("4,7,8,9,site\n", "site --header 1"), ("", "5")],
+)
+def test_labels_beside_columns_without_names(read_text, header, flags):
+    x, u = read_text(header + rows(after=SITES), f"--domain-column {flags}")
+    assert (x == X).all() and u == SITES
+
+
+def test_a_first_row_with_only_its_label_is_no_header(read_text):
+    for gap in (",,,,north\n", "NA,NA,NA,NA,north\n"):
+        with pytest.raises(InputError, match="line 2, column 'a' is"):
+            read_text("a,b,c,d,site\n" + gap + rows(after=SITES), "--domain-column site")
+
+
+def test_more_text_than_numbers(read_text):
+    text = "who,where,when,a,b\n" + rows(X[:, :2], before=[f"x{n},here,May" for n in NUMBERS])
+    x, _ = read_text(text, "--drop-column who --drop-column where --drop-column 3")
+    np.testing.assert_array_equal(x, X[:, :2])
+
+
+@pytest.mark.parametrize(
+    ("cell", "decimal", "value"),
+    [("1,250", "point", 1250), ("1,250", "comma", 1.25), ("1.250,5", "comma", 1250.5)],
+)
+def test_thousands_need_the_decimal_mark(read_text, cell, decimal, value):
+    text = f"a;b\n{cell};7\n3;4\n9;1\n"
+    with pytest.raises(InputError, match=r"line 2.*--decimal"):
+        read_text(text)
+    assert read_text(text, f"--decimal {decimal}")[0][0, 0] == value
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["1", "1.0", "2.0"], ["1", "1", "2.0"]),
+        (["caf\u00e9", "cafe\u0301", "none"], ["caf\u00e9", "caf\u00e9", "none"]),
+    ],
+)
+def test_spellings_of_one_label_are_one_domain(read_text, written, meant):
+    _, u = read_text("a,b,c,d,u\n" + rows(after=written * 20), "--domain-column u")
+    assert u == meant * 20
+
+
+@pytest.mark.parametrize("odd", ["NA", "nan", "NULL", "North", "north.", "1.10"])
+def test_doubtful_labels(read_text, tmp_path, odd):
+    labels = ["north", "1.1"] * 30
+    labels[8] = odd
+    text = "a,b,c,d,u\n" + rows(after=labels)
+    with pytest.raises(InputError, match=r"line 10, column 'u'.*--exact-labels"):
+        read_text(text, "--domain-column u")
+    assert read_text(text, "--domain-column u --exact-labels")[1] == labels
+    np.savez(path := tmp_path / "data.npz", x=X, u=labels)
+    with pytest.raises(InputError, match="row 9 of the array 'u'"):
+        read(path)
+
+
+def test_a_code_for_a_missing_value_is_reported(read_text, capsys):
+    read_text(NAMES + rows() + "0.5,1e200,0.5,0.5\n")
+    assert "line 62, column 'b' is 1e+200" in capsys.readouterr().err
+    np.testing.assert_array_equal(read_text(NAMES + rows(X * 1e200))[0], X * 1e200)
+    assert capsys.readouterr().err == ""
+
+
+def test_the_domains_of_an_archive(tmp_path, capsys):
+    np.savez(path := tmp_path / "data.npz", X=X, Domain=np.array(SITES, dtype="S"))
+    assert read(path)[1] == SITES
+    np.savez(path, x=X, c=X[:, 0], site=SITES)
+    assert read(path)[1] is None and "--domain-array site" in capsys.readouterr().err
+    x, u = read(path, "--domain-array site --drop-column 4")
+    assert (x == X[:, :3]).all() and u == SITES
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"u": np.array(SITES, dtype=object)}, "the array 'u' holds Python objects.*dtype=str"),
+        ({"format": 99}, "has format 99"),
+        ({"format": "2"}, "has format 2"),
+    ],
+)
+def test_archives_that_are_refused(tmp_path, arrays, cause):
+    np.savez(path := tmp_path / "data.npz", x=X, **arrays)
+    with pytest.raises(InputError, match=cause):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["data.npy", "data.npz", "data.parquet"])
+def test_a_file_that_is_cut_short(tmp_path, name):
+    with (path := tmp_path / name).open("wb") as file:
+        np.savez(file, x=X) if name == "data.npz" else np.save(file, X)
+        file.truncate(300)
+    with pytest.raises(InputError, match=name):
+        read(path)
+
+
+def test_parquet(tmp_path):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    columns = dict(zip("abcd", X.T, strict=True)) | {"__index_level_0__": NUMBERS}
+    columns |= {"site": arrow.array(SITES).dictionary_encode(), "gaps": [0.5, None] * 30}
+    parquet.write_table(arrow.table(columns), path := tmp_path / "data.parquet", row_group_size=25)
+    x, u = read(path, "--domain-column site --drop-column gaps")
+    assert (x == X).all() and u == SITES
+    with pytest.raises(InputError, match="row 2, column 'gaps' is 'NaN'"):
+        read(path, "--domain-column site")
+    with pytest.raises(InputError, match=r"'north'.*--drop-column site"):
+        read(path)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".csv"])
+def test_too_many_columns_are_refused_before_they_are_read(tmp_path, suffix):
+    path, shape = tmp_path / f"wide{suffix}", (500, 5000)
+    if suffix == ".npy":
+        np.lib.format.open_memmap(path, "w+", np.float32, shape)
+    elif suffix == ".npz":
+        with zipfile.ZipFile(path, "w") as archive, archive.open("x.npy", "w") as file:
+            header = {"descr": "<f8", "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+    else:
+        path.write_text(",".join(f"x{n}" for n in range(5000)) + "\n" + ("1," * 4999 + "1\n") * 9)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="5000 columns; the limit is 4096"):
+        read(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5e6

@@ -1,0 +1,260 @@
+"""Where a text table's header, rows and columns lie, judged from its first lines."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from theory_checks._common.cells import is_missing, is_number, is_word, to_number
+from theory_checks._common.errors import require
+
+_SEPARATORS = "\t;,| "
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 500_000
+_VOTING_ROWS = 50  # the sample's last, which lie below any title
+_VOTING_CHARACTERS = 1000
+_RARE = 0.1  # a trait of fewer rows than this sets a row apart
+_LONG_RUN = 8  # so many values in order are no accident
+_PANDAS_INDEX = "Unnamed: 0"
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        """The width without trailing empty cells."""
+        width = len(self.cells)
+        while width and not self.cells[width - 1]:
+            width -= 1
+        return width
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`header` has a list of cells for each of its lines, the most telling first."""
+
+    header: list[list[str]]
+    header_lines: list[int]
+    first_line: int  # of the data
+    columns: range
+    first_row_may_be_names: bool
+
+
+def split_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
+    """Blank lines are no rows; a line of bare separators is one."""
+    lines = islice(lines, first_line - 1, None)
+    if separator == " ":
+        lines = (" ".join(line.split()) + "\n" for line in lines)
+    reader = csv.reader(
+        ("" if _is_blank(line, separator) else line for line in lines),
+        delimiter=separator,
+        skipinitialspace=True,
+    )
+    line = first_line
+    for cells in reader:
+        if cells:
+            yield Row(line, [cell.strip() for cell in cells])
+        line = first_line + reader.line_num
+
+
+def _is_blank(line: str, separator: str) -> bool:
+    is_code_fence = line.startswith("```")
+    return is_code_fence or not (line.strip() or separator in line)
+
+
+def first_lines(lines: list[str], header_line: int | None) -> list[str]:
+    """Enough lines to judge the layout by."""
+    end, characters = header_line or 0, 0
+    for line in lines[end : end + _SAMPLE_LINES]:
+        end, characters = end + 1, characters + len(line)
+        if characters > _SAMPLE_CHARACTERS:
+            break
+    return lines[:end]
+
+
+def find_separator(lines: list[str]) -> str:
+    """The separator that turns the largest share of the last lines' cells into numbers."""
+    voters = [line[:_VOTING_CHARACTERS] for line in lines if line.strip()][-_VOTING_ROWS:]
+
+    def numeric_share(separator: str) -> float:
+        rows = [row.cells for line in voters for row in split_rows([line], separator)]
+        split = [cells for cells in rows if len(cells) > 1 and any(cells)]
+        return sum(sum(map(is_number, cells)) / sum(map(bool, cells)) for cells in split)
+
+    # In a single column no line splits, and the first separator, a tab, does no harm.
+    return max(_SEPARATORS, key=numeric_share)
+
+
+def usual_width(rows: list[Row]) -> int:
+    widths = Counter(row.filled for row in reversed(rows) if row.filled)
+    return widths.most_common(1)[0][0]
+
+
+def find_layout(path: Path, rows: list[Row], header_line: int | None) -> Layout:
+    """`header_line` is the last line above the data, 0 if there is none, or None to find it."""
+    width = usual_width(rows)
+    numeric = _numeric_columns(rows, width)
+    if header_line is None:
+        start = _first_data_row(rows, numeric, width)
+    else:
+        start = sum(row.line <= header_line for row in rows)
+    above, body = rows[:start], rows[start:]
+    require(any(row.filled for row in body), f"{path} has no rows of numbers")
+    header = _header_rows(above, width)
+    may_be_names = False
+    if header_line is None and not header and len(body) > 1:
+        if _is_surely_names(body, numeric):
+            header, body = body[:1], body[1:]
+        else:
+            may_be_names = _may_be_names(body, numeric, width)
+    names = [cells for row in header if (cells := _aligned_names(row, body, width))]
+    names.sort(key=lambda cells: -len(set(cells) - {""}))
+    width = max([width, *(Row(0, cells).filled for cells in names)])
+    names = [cells[:width] + [""] * (width - len(cells)) for cells in names]
+    columns = range(_margin(names, body, width), width)
+    return Layout(names, [row.line for row in header], body[0].line, columns, may_be_names)
+
+
+def _cell(row: Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _numeric_columns(rows: list[Row], width: int) -> list[int]:
+    voters = [row for row in rows if row.filled][-_VOTING_ROWS:]
+    numeric = []
+    for column in range(width):
+        cells = [cell for row in voters if not is_missing(cell := _cell(row, column))]
+        if cells and sum(map(is_number, cells)) >= len(cells) / 2:
+            numeric.append(column)
+    return numeric
+
+
+def _first_data_row(rows: list[Row], numeric: list[int], width: int) -> int:
+    """A damaged row, or one of missing values, counts as data: it must not pass for a title."""
+
+    def words(row: Row) -> int:
+        return sum(is_word(_cell(row, column)) for column in numeric)
+
+    def is_data(row: Row) -> bool:
+        numbers = sum(is_number(_cell(row, column)) for column in numeric)
+        return numbers > words(row) or (0 < numbers == words(row) and row.filled == width)
+
+    start = next((index for index, row in enumerate(rows) if is_data(row)), len(rows))
+    has_header = any(words(row) and _spans(row, width) for row in rows[:start])
+    has_title = any(row.filled for row in rows[:start])
+    labels = {cell for row in rows[start:] for cell in row.cells if cell}
+    while 0 < start < len(rows) and not words(row := rows[start - 1]):
+        has_values = any(cell and (is_missing(cell) or cell in labels) for cell in row.cells)
+        if has_title and not has_header and not has_values:
+            break
+        start -= 1
+    return start
+
+
+def _spans(row: Row, width: int) -> bool:
+    """R names every column but that of the row names."""
+    return row.filled >= max(width - 1, min(width, 2))
+
+
+def _header_rows(above: list[Row], width: int) -> list[Row]:
+    """The last rows that span the table and follow each other. The rest is title."""
+    header: list[Row] = []
+    for row in reversed(above):
+        if _spans(row, width) and (not header or row.line == header[0].line - 1):
+            header.insert(0, row)
+    return header
+
+
+def _values(rows: list[Row], columns: list[int]) -> np.ndarray:
+    """[rows, columns], with NaN where there is no number."""
+    cells = [[to_number(_cell(row, column)) for column in columns] for row in rows]
+    return np.array(cells, dtype=np.float64).reshape(len(rows), len(columns))
+
+
+def _complete_rows(body: list[Row], columns: list[int]) -> np.ndarray:
+    values = _values(body, columns)
+    return values[np.isfinite(values).all(axis=1)]
+
+
+def _is_surely_names(body: list[Row], numeric: list[int]) -> bool:
+    """Whether the first row is what pandas writes for columns that are named by numbers."""
+    first, rest = body[0], body[1:]
+    named = [column for column in numeric if is_number(_cell(first, column))]
+    if len(named) < 2:
+        return False
+    if [first.cells[column] for column in named] != [str(n) for n in range(len(named))]:
+        return not first.cells[0] and _is_row_count(rest)
+    if not first.cells[0]:
+        return _are_row_names(rest)
+    # 0, 1, 2, … could also be a row of counts or ratings.
+    values = _complete_rows(rest, named)
+    return bool(values.size) and ((values % 1 != 0).any() or values.max() < len(named) - 1)
+
+
+def _may_be_names(body: list[Row], numeric: list[int], width: int) -> bool:
+    """Whether a first row of numbers, such as wavelengths or years, stands apart from the rest."""
+    (first,), rest = _values(body[:1], numeric), _complete_rows(body[1:], numeric)
+    if len(first) < 2 or len(set(first)) < len(first) or not np.isfinite(first).all():
+        return False
+    if not rest.size:
+        return False
+    if (first == np.arange(len(first))).all():
+        return True
+    if len(rest) * _RARE < 1:
+        return False
+    for column in set(range(width)) - set(numeric):
+        labels = Counter(_cell(row, column) for row in body)
+        if labels[_cell(body[0], column)] == 1 and len(labels) < len(body) / 2:
+            return True
+
+    both = np.vstack([first, rest])
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = np.diff(both, axis=1)
+        low, high = rest.min(axis=0), rest.max(axis=0)
+        is_far = (first < low - (high - low)) | (first > high + (high - low))
+        traits = [(both % 1 == 0).all(axis=1)]
+        if len(first) > 2:
+            traits.append(np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1))
+        if len(first) >= _LONG_RUN:
+            traits.append((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
+    return is_far.mean() > 0.5 or any(has[0] and has[1:].mean() < _RARE for has in traits)
+
+
+def _aligned_names(row: Row, body: list[Row], width: int) -> list[str] | None:
+    cells = row.cells
+    if cells[0].startswith("# "):  # as NumPy writes it
+        cells = [cells[0].removeprefix("# "), *cells[1:]]
+    elif cells[0] == "#" and row.filled > width:
+        cells = cells[1:]
+    if Row(row.line, cells).filled == width - 1 and len(cells) < width:
+        # R leaves the column of row names unnamed. Above anything else, a short row is a title.
+        return ["", *cells] if _are_row_names(body) else None
+    return cells
+
+
+def _are_row_names(body: list[Row]) -> bool:
+    names = [row.cells[0] for row in body if row.filled]
+    are_distinct = len(set(names)) == len(names) > 2
+    return are_distinct and all(name.isdigit() or not is_number(name) for name in names)
+
+
+def _is_row_count(body: list[Row]) -> bool:
+    return len(body) > 2 and all(row.cells[0] == str(n) for n, row in enumerate(body))
+
+
+def _margin(names: list[list[str]], body: list[Row], width: int) -> int:
+    """Leading columns that are empty, or the unnamed row index that pandas and R write."""
+    for column in range(width):
+        if names:
+            is_used = any(cells[column] not in ("", _PANDAS_INDEX) for cells in names)
+        else:
+            is_used = any(_cell(row, column) for row in body)
+        if is_used:
+            return column
+    return 0

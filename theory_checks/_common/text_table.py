@@ -1,0 +1,171 @@
+"""Text tables as people save them: any usual separator, a title, a header, blank lines."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from theory_checks._common.cells import is_missing, is_number, may_group_thousands, to_number
+from theory_checks._common.errors import InputError, require
+from theory_checks._common.log import warn
+from theory_checks._common.table_layout import (
+    Row,
+    find_layout,
+    find_separator,
+    first_lines,
+    split_rows,
+    usual_width,
+)
+from theory_checks._common.tables import Table, TextOptions
+from theory_checks._types import Floats
+
+_MAX_LINE_CHARACTERS = 1_000_000
+_SPARE_COLUMNS = 1000  # past a limit on columns, for those that flags leave out
+_DECIMAL_ADVICE = "add --decimal point or --decimal comma to say which mark is the decimal one"
+
+
+class TextTable(Table):
+    """Only the first lines are parsed until values are asked for, so limits are quick to check."""
+
+    def __init__(
+        self, path: Path, options: TextOptions, max_megabytes: int, max_columns: int
+    ) -> None:
+        require(
+            path.stat().st_size <= max_megabytes * 1e6,
+            f"{path} is larger than the limit of {max_megabytes} MB for a text table; save it as "
+            ".npy",
+        )
+        self._options = options
+        with _as_text(path), path.open(encoding="utf-8-sig") as file:
+            self._lines = file.readlines()
+            require(
+                max(map(len, self._lines), default=0) <= _MAX_LINE_CHARACTERS,
+                f"{path} has a line of over {_MAX_LINE_CHARACTERS:,} characters; the limit is "
+                f"{max_columns} columns",
+            )
+            sample = first_lines(self._lines, options.header)
+            self._separator = find_separator(sample)
+            rows = list(split_rows(sample, self._separator))
+        require(any(row.filled for row in rows), f"{path} is empty")
+        width = usual_width(rows)
+        require(
+            width <= max_columns + _SPARE_COLUMNS,
+            f"{path} has {width} columns; the limit is {max_columns}",
+        )
+        self._layout = layout = find_layout(path, rows, options.header)
+        header = [row[layout.columns.start :] for row in layout.header]
+        super().__init__(path, len(layout.columns), header)
+        if options.header is None and len(header) > 1:
+            first, *_, last = layout.header_lines
+            warn(
+                f"{path}: lines {first} to {last} are read as the header; {options.header_flag} "
+                "LINE names its last line"
+            )
+
+    @property
+    def doubt_about_header(self) -> str | None:
+        if not self._layout.first_row_may_be_names:
+            return None
+        line, flag = self._layout.first_line, self._options.header_flag
+        shown = ", ".join(next(self._rows()).cells[:4]) + (", …" if self.width > 4 else "")
+        return (
+            f"{self.path}, line {line} ({shown}) may be a header of numbers; add {flag} {line} if "
+            f"it is, or {flag} {line - 1 or 'none'} if it is data"
+        )
+
+    def __len__(self) -> int:
+        return len(self._line_numbers)
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {self._line_numbers[row]}"
+
+    def cells(self, column: int) -> list[str]:
+        return [row.cells[column] for row in self._rows()]
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        decimal = self._options.decimal
+        values = np.empty((len(self), len(columns)))
+        comma, has_point, commas_may_group = None, False, True
+        for index, row in enumerate(self._rows()):
+            cells = [row.cells[column] for column in columns]
+            values[index] = _to_numbers(cells, decimal)
+            if not np.isfinite(values[index]).all():
+                position = int(np.isfinite(values[index]).argmin())
+                raise self._bad_cell(index, columns[position], cells[position])
+            joined = "".join(cells)
+            has_point |= "." in joined
+            if "," in joined and commas_may_group:
+                with_comma = [cell for cell in cells if "," in cell]
+                comma = comma or f"{self.place(index)}: the comma in '{with_comma[0]}'"
+                commas_may_group = all(map(may_group_thousands, with_comma))
+        if comma and not decimal and (has_point or commas_may_group):
+            raise InputError(f"{comma} could mark decimals or thousands; {_DECIMAL_ADVICE}")
+        return values
+
+    @cached_property
+    def _line_numbers(self) -> list[int]:
+        return [row.line for row in self._rows()]
+
+    def _rows(self) -> Iterator[Row]:
+        columns, gap = self._layout.columns, None
+        with _as_text(self.path):
+            for row in split_rows(self._lines, self._separator, self._layout.first_line):
+                cells = row.cells[columns.start :]
+                if all(map(is_missing, cells)):
+                    if not self._options.skip_empty_rows:
+                        gap = gap or row
+                        # Spreadsheets end in bare separators, which shift no row.
+                        if row.filled:
+                            raise self._empty_row(gap)
+                    continue
+                if gap:
+                    raise self._empty_row(gap)
+                if not row.filled <= columns.stop <= len(row.cells):
+                    raise InputError(
+                        f"{self.path}, line {row.line} has {row.filled} values where "
+                        f"{columns.stop} are expected{self._header_advice(row.line)}"
+                    )
+                yield Row(row.line, cells)
+
+    def _empty_row(self, row: Row) -> InputError:
+        return InputError(
+            f"{self.path}, line {row.line} has no values, and without it rows out would not line "
+            f"up with rows in; fill it, or add --skip-empty-rows{self._header_advice(row.line)}"
+        )
+
+    def _bad_cell(self, row: int, column: int, cell: str) -> InputError:
+        if is_number(cell) and to_number(cell, self._options.decimal) is None:
+            problem = f"{self.place(row)}, {self.title(column)} is '{cell}'"
+            if self._options.decimal:
+                return InputError(f"{problem}, which contradicts --decimal {self._options.decimal}")
+            return InputError(f"{problem}, with thousands grouped; {_DECIMAL_ADVICE}")
+        return self._not_a_number(row, column, cell, self._header_advice(self._line_numbers[row]))
+
+    def _header_advice(self, line: int) -> str:
+        if line != self._layout.first_line:
+            return ""
+        return f"; if the line is part of the header, add {self._options.header_flag} {line}"
+
+
+def _to_numbers(cells: list[str], decimal: str | None) -> list[float]:
+    """NaN where a cell holds no number."""
+    if decimal != "comma" and "_" not in "".join(cells):
+        try:
+            return list(map(float, cells))  # the usual case, many times faster
+        except ValueError:
+            pass
+    numbers = (to_number(cell, decimal) for cell in cells)
+    return [np.nan if number is None else number for number in numbers]
+
+
+@contextmanager
+def _as_text(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not a UTF-8 text table; save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise InputError(f"{path} is not a text table ({error}); is a quote left open?") from None
