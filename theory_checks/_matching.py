@@ -7,7 +7,10 @@ from theory_checks._types import Bools
 
 
 def match_columns(matrix: Bools) -> dict[int, int]:
-    """A maximum matching, as {column: row}."""
+    """A maximum matching, as {column: row}.
+
+    A seed's data depends on which one is found, and SciPy's routine often finds another.
+    """
     columns = matrix.shape[1]
     graph = nx.Graph()
     graph.add_nodes_from(range(columns))

@@ -15,11 +15,13 @@ from theory_checks._common.tables import ArrayTable, Table, TextOptions
 from theory_checks._support import MAX_ENTRIES, MAX_LATENTS, Support, check_size
 
 _MAX_MEGABYTES = 20
-_LATENT_NAME = re.compile(r"(c|content|s|style)[ _.-]?\d*", re.IGNORECASE)
+_LATENT_NAME = re.compile(r"(c|content|s|style)[ _.-]?(\d{0,9})", re.IGNORECASE)
 
 
 def read_support(path: str | Path, content_dim: int, *, header: int | None = None) -> Support:
     """Read a matrix of 0/1: a row for each observed dimension, the content columns first.
+
+    Columns that are named c1, c2, …, s1, … may come in any order.
 
     Args:
         path: a text table, a .npy or Parquet file, or a .npz with an array `support`.
@@ -33,8 +35,8 @@ def read_support(path: str | Path, content_dim: int, *, header: int | None = Non
     """
     path = Path(path)
     table = _open(path, header)
-    has_row_names = len(table) <= MAX_ENTRIES and _has_row_names(table)
-    columns = range(1 if has_row_names else 0, table.width)
+    require(len(table) <= MAX_ENTRIES, f"{path} passes the limit of {MAX_ENTRIES:,} entries")
+    columns = _latent_columns(table, content_dim)
     _check_size(path, len(table), len(columns))
     matrix = table.numbers(columns)
     try:
@@ -42,7 +44,6 @@ def read_support(path: str | Path, content_dim: int, *, header: int | None = Non
     except InputError as error:
         doubt = table.doubt_about_header
         raise InputError(f"{path}: {error}" + (f"; {doubt}" if doubt else "")) from None
-    _check_names(table, columns, content_dim)
     # Only a row that counts the columns, as pandas' default header does, can hold just 0 and 1.
     if table.doubt_about_header and np.array_equal(matrix[0], [0, 1]):
         warn(table.doubt_about_header)
@@ -76,17 +77,26 @@ def _has_row_names(table: Table) -> bool:
     return all(map(is_word, names)) or (len(names) > 2 and names in counts)
 
 
-def _check_names(table: Table, columns: range, content_dim: int) -> None:
-    """Columns that are named as latents must agree with `content_dim`."""
-    names = [next(filter(_LATENT_NAME.fullmatch, table.names(column)), "") for column in columns]
-    if not all(names):
-        return
-    blocks = "".join(name[0].lower() for name in names)
+def _latent_columns(table: Table, content_dim: int) -> list[int]:
+    """Content first. Columns that are named as latents must agree with `content_dim`."""
+    first = 1 if _has_row_names(table) else 0
+    columns = list(range(first, table.width))
+    names = {column: _latent_name(table, column) for column in columns}
+    named = {column: name for column, name in names.items() if name}
+    blocks = "".join(block for block, _ in named.values())
+    are_rest_remarks = set(columns) - set(named) <= set(table.prose_columns())
+    if set(blocks) != {"c", "s"} or not are_rest_remarks:
+        return columns
     require(
-        "sc" not in blocks,
-        f"{table.path}: the header is {', '.join(names)}, but the content columns must come first",
-    )
-    require(
-        "cs" not in blocks or blocks.count("c") == content_dim,
+        blocks.count("c") == content_dim,
         f"{table.path}: the header names {blocks.count('c')} content column(s), not {content_dim}",
     )
+    return sorted(named, key=named.__getitem__) if "sc" in blocks else list(named)
+
+
+def _latent_name(table: Table, column: int) -> tuple[str, int] | None:
+    """("c", 2) for a column named c2 or content_2."""
+    for name in table.names(column):
+        if match := _LATENT_NAME.fullmatch(name):
+            return match[1][0].lower(), int(match[2] or 0)
+    return None

@@ -77,6 +77,15 @@ def _read_table(
     )
     columns = [column for column in range(table.width) if column not in dropped | {domain}]
     check_width(table.path, len(columns), MAX_OBSERVED)
+    for column in sorted(set(table.prose_columns()).intersection(columns)):
+        if domain is None and len(set(table.cells(column))) > 1:
+            raise InputError(
+                f"{table.path}: {table.title(column)} holds text; add "
+                f"{flag_for(table, column, '--domain-column')} if it names the domains, or "
+                f"{flag_for(table, column, '--drop-column')}"
+            )
+        warn(f"{table.path}: {table.title(column)} holds text, and is left out")
+        columns.remove(column)
     # Where no column is named as u, one of labels would quietly take up a latent.
     unexplained = [column for column in columns if domain is None and column not in kept]
     for column in unexplained:

@@ -144,6 +144,16 @@ def test_a_first_row_with_only_its_label_is_no_header(read_text):
             read_text("a,b,c,d,site\n" + gap + rows(after=SITES), "--domain-column site")
 
 
+def test_remarks_are_left_out_once_the_domains_are_known(read_text, capsys):
+    text = "site,a,b,c,d,remarks\n" + rows(before=SITES, after=["", "wet", "ok"] * 20)
+    assert (read_text(text, "--domain-column site")[0] == X).all()
+    assert "column 'remarks' holds text, and is left out" in capsys.readouterr().err
+    with pytest.raises(InputError, match="--domain-column site"):
+        read_text(text)
+    with pytest.raises(InputError, match="'12 kg'"):
+        read_text(text.replace("wet", "12 kg").replace(",\n", ",12 kg\n"), "--domain-column site")
+
+
 def test_more_text_than_numbers(read_text):
     text = "who,where,when,a,b\n" + rows(X[:, :2], before=[f"x{n},here,May" for n in NUMBERS])
     x, _ = read_text(text, "--drop-column who --drop-column where --drop-column 3")
@@ -234,7 +244,7 @@ def test_parquet(tmp_path):
     assert (x == X).all() and u == SITES
     with pytest.raises(InputError, match="row 2, column 'gaps' is 'NaN'"):
         read(path, "--domain-column site")
-    with pytest.raises(InputError, match=r"'north'.*--drop-column site"):
+    with pytest.raises(InputError, match="holds text; add --domain-column site"):
         read(path)
 
 

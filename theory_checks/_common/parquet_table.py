@@ -30,25 +30,36 @@ class ParquetTable(Table):
         return self._count
 
     def numbers(self, columns: Sequence[int]) -> Floats:
-        from pyarrow import float64, types
-
-        numeric = (types.is_floating, types.is_integer, types.is_boolean, types.is_decimal)
         values = np.empty((self._count, len(columns)))
         with _opened(self.path) as file:
             for position, column in enumerate(columns):
                 stored = self._read(file, column)
-                if not any(is_of_kind(stored.type) for is_of_kind in numeric):
+                if not _is_numeric(stored.type):
                     raise self._not_a_number(0, column, _as_text(stored[0].as_py()))
-                values[:, position] = stored.cast(float64(), safe=False).to_numpy()
+                values[:, position] = stored.cast("float64", safe=False).to_numpy()
         return self._check_finite(values, columns)
 
     def cells(self, column: int) -> list[str]:
         with _opened(self.path) as file:
             return [_as_text(value) for value in self._read(file, column).to_pylist()]
 
+    def _text_candidates(self) -> list[int]:
+        with _opened(self.path) as file:
+            schema = file.schema_arrow
+        return [
+            i for i, name in enumerate(self._stored) if not _is_numeric(schema.field(name).type)
+        ]
+
     def _read(self, file: Any, column: int) -> Any:
         name = self._stored[column]
         return file.read([name], use_threads=False).column(name)
+
+
+def _is_numeric(kind: Any) -> bool:
+    from pyarrow import types
+
+    tests = (types.is_floating, types.is_integer, types.is_boolean, types.is_decimal)
+    return any(test(kind) for test in tests)
 
 
 def _as_text(value: object) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from theory_checks._common.cells import DECIMAL_MARKS
+from theory_checks._common.cells import DECIMAL_MARKS, is_number, is_word
 from theory_checks._common.errors import InputError, require
 from theory_checks._types import Floats
 
@@ -52,6 +52,20 @@ class Table(ABC):
     def doubt_about_header(self) -> str | None:
         """Why the first row, which is read as data, may not be; and what settles it."""
         return None
+
+    def prose_columns(self) -> list[int]:
+        """Columns of words with no digit in any, so that no number can be meant."""
+        found = []
+        for column in self._text_candidates():
+            cells = set(self.cells(column))
+            has_number = any(is_number(cell) or any(map(str.isdigit, cell)) for cell in cells)
+            if not has_number and any(map(is_word, cells)):
+                found.append(column)
+        return found
+
+    def _text_candidates(self) -> list[int]:
+        """The columns that may hold no numbers, as far as can be told without reading them."""
+        return []
 
     def place(self, row: int) -> str:
         return f"{self.path}, row {row + 1}"
@@ -104,7 +118,7 @@ class Table(ABC):
         if not is_finite.all():
             row, position = np.unravel_index(is_finite.argmin(), values.shape)
             found = "NaN" if np.isnan(values[row, position]) else str(values[row, position])
-            raise self._not_a_number(int(row), columns[position], found)
+            raise self._not_a_number(int(row), columns[int(position)], found)
         return values
 
 

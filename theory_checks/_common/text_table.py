@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from theory_checks._types import Floats
 
 _MAX_LINE_CHARACTERS = 1_000_000
 _SPARE_COLUMNS = 1000  # past a limit on columns, for those that flags leave out
+_GLANCED_ROWS = 20
 _DECIMAL_ADVICE = "add --decimal point or --decimal comma to say which mark is the decimal one"
 
 
@@ -104,6 +106,10 @@ class TextTable(Table):
         if comma and not decimal and (has_point or commas_may_group):
             raise InputError(f"{comma} could mark decimals or thousands; {_DECIMAL_ADVICE}")
         return values
+
+    def _text_candidates(self) -> list[int]:
+        rows = [row.cells for row in islice(self._rows(), _GLANCED_ROWS)]
+        return [i for i in range(self.width) if not any(is_number(cells[i]) for cells in rows)]
 
     @cached_property
     def _line_numbers(self) -> list[int]:
