@@ -115,6 +115,12 @@ def test_the_column_flags_name_the_styles_and_cannot_leave_stale_ones(command, r
     assert result.status == 2 and "bad.json" in result.err
 
 
+def test_a_label_without_exemplars_is_reported(rows, settings, tmp_path, capsys):
+    run = train(write_table(tmp_path, rows, ("1", "1")), tmp_path / "run", settings, device="cpu")
+    assert "negative" not in run.styles
+    assert "warning: there is no style negative" in capsys.readouterr().err
+
+
 def test_a_users_style_outlasts_any_labels(rows, tmp_path):
     run = train(write_table(tmp_path, rows, ("", "")), tmp_path / "run", LSTM, device="cpu")
     run.add_style("positive", SOURCES)

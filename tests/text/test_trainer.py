@@ -50,6 +50,7 @@ def test_a_seed_fixes_the_noise_and_spares_the_callers():
         (lambda weight, step: weight * (math.nan if step == 3 else 0), "gradient is not finite"),
         (lambda weight, step: weight + (math.inf if step == 3 else 0), "loss is not finite"),
         (lambda weight, step: 0 * weight + 100.0**step, "loss rose from 1 to 1e"),
+        (lambda weight, step: 0 * weight + 1e20, "the loss is 1e"),
     ],
 )
 def test_divergence_is_named_and_leaves_no_checkpoint(loss, cause, tmp_path):

@@ -138,7 +138,7 @@ Model = str | ModelSpec | type[ModelSpec]
 
 def load_model(model: Model) -> ModelSpec:
     """An import path runs code, so `model` must come from the user, never from a stored run."""
-    found = MODELS.load(model) if isinstance(model, str) else model
+    found: Any = MODELS.load(model) if isinstance(model, str) else model
     if isinstance(found, type) and issubclass(found, ModelSpec):
         missing = " and ".join(sorted(found.__abstractmethods__))
         require(not missing, f"the text model {found.__name__} lacks {missing}")

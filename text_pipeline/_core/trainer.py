@@ -23,7 +23,8 @@ Batch = TypeVar("Batch")
 
 _LOG_ENTRIES = 5
 # Multiples of the first step's loss. Weights that rise during training stay well below both.
-_DIVERGED_LOSS, _SUSPECT_LOSS = 1000, 10
+_DIVERGED_GROWTH, _SUSPECT_GROWTH = 1000, 10
+_DIVERGED_LOSS = 1e12  # for a stage that starts where an earlier one went wrong
 
 
 class Diverged(InputError):
@@ -164,6 +165,8 @@ def _update(optimisers: Sequence[Optimizer], rate_share: float) -> None:
 def _count_step(state: TrainingState, losses: Mapping[str, float]) -> None:
     if not math.isfinite(losses["total"]):
         raise _diverged("the loss is not finite")
+    if losses["total"] > _DIVERGED_LOSS:
+        raise _diverged(f"the loss is {losses['total']:.3g}")
     if state.first_loss is None:
         state.first_loss = losses["total"]
     for name, value in losses.items():
@@ -179,9 +182,9 @@ def _take_means(state: TrainingState, *, is_last: bool) -> LogEntry:
     assert state.first_loss is not None
     growth = means["total"] / max(1.0, abs(state.first_loss))
     cause = f"the loss rose from {state.first_loss:.3g} to {means['total']:.3g}"
-    if growth > _DIVERGED_LOSS:
+    if growth > _DIVERGED_GROWTH:
         raise _diverged(cause)
-    if is_last and growth > _SUSPECT_LOSS:
+    if is_last and growth > _SUSPECT_GROWTH:
         warn(f"{cause}; the learning rate may be too high")
     return means
 

@@ -1,7 +1,7 @@
 """From data to a finished run, for any model: the folder, the model's own training, its styles."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import torch
 from text_pipeline._core import run_folder
 from text_pipeline._core.checkpoint import TrainingState
 from text_pipeline._core.distributed import SINGLE_PROCESS, ProcessGroup
-from text_pipeline._core.labelled_styles import check_labels, labelled_styles
+from text_pipeline._core.labelled_styles import LabelledStyle, check_labels, labelled_styles
 from text_pipeline._core.model import ModelSpec, Trained, TrainingJob
 from text_pipeline._core.run import Run
 from text_pipeline._core.run_folder import FEATURES, RUN_FORMAT, WEIGHTS, Description
@@ -68,6 +68,7 @@ def run_job(spec: ModelSpec, job: TrainingJob, domains: Sequence[Domain]) -> Run
         check_labels(job.folder, styles)
         run = Run(job.folder, device=job.device.type, model=spec)
         run._add_labelled_styles(styles)
+    _warn_of_missing_styles(run, styles)
     for warning in run.warnings:
         warn(warning)
     return run
@@ -82,6 +83,15 @@ def assist_job(spec: ModelSpec, job: TrainingJob) -> None:
     )
     if not finished:
         spec.train(job)
+
+
+def _warn_of_missing_styles(run: Run, styles: Mapping[str, LabelledStyle]) -> None:
+    missing = [name for name in styles if name not in run.styles]
+    if missing and any(style.exemplars for style in styles.values()):
+        warn(
+            f"there is no style {' or '.join(missing)}, as no domain's validation sentences have "
+            "both labels; give a validation file that has, or use the style command"
+        )
 
 
 def _claim(spec: ModelSpec, job: TrainingJob, claim: ExitStack) -> bool:
