@@ -23,7 +23,7 @@ from theory_checks._common.measurements import (
     add_column_arguments,
     flag_for,
     read_measurements,
-    warn_of_wild_values,
+    refuse_wild_values,
 )
 from theory_checks._common.table_files import open_table
 from theory_checks._common.tables import ArrayTable, Table, TextOptions, add_text_arguments
@@ -95,7 +95,7 @@ def _read_table(
     for column in unexplained:
         if _is_named(table, column, _GROUP_NAMES) and (x[:, columns.index(column)] % 1 == 0).all():
             warn(_may_hold_domains(table, column))
-    warn_of_wild_values(table, columns, x)
+    refuse_wild_values(table, columns, x, kept)
     if domain is None:
         return x, None
 

@@ -101,19 +101,20 @@ def _held_out_error(model: Any, data: Floats, latents: Latents, held: Ints) -> f
     if not hasattr(model, "decode"):
         return None
     decoded = model.decode(latents.c[held], latents.s[held])
-    return reconstruction_error(data[held], checked_output(decoded, data[held].shape, "`decode`"))
+    error = reconstruction_error(data[held], checked_output(decoded, data[held].shape, "`decode`"))
+    require(np.isfinite(error), "the held-out error is not finite; look for extreme outliers in x")
+    return error
 
 
 def checked_data(
     x: ArrayLike, u: ArrayLike | None, content_dim: int, style_dim: int, seed: int
 ) -> tuple[Floats, list[str]]:
     """x as a matrix, and a domain label for each row; or the reason why they cannot be fitted."""
-    data = finite_matrix(x, "x")
-    (count, width), latent_dim = data.shape, content_dim + style_dim
+    data = finite_matrix(x, "x", MAX_OBSERVED)
+    count, latent_dim = len(data), content_dim + style_dim
     require(seed >= 0, f"the seed must not be negative, but is {seed}")
     require(min(content_dim, style_dim) >= 1, "content-dim and style-dim must be at least 1")
     require(count >= MIN_SAMPLES, f"too few rows: x has {count}, and a fit needs {MIN_SAMPLES}")
-    require(width <= MAX_OBSERVED, f"x has {width} columns; the limit is {MAX_OBSERVED}")
     varying = int((np.ptp(data, axis=0) > 0).sum())
     require(
         latent_dim <= varying,

@@ -4,20 +4,37 @@ import json
 
 from identify.score._latent_files import add_latent_arguments, read_latents
 from identify.score._latents import score_latents
+from identify.score._lookup import find_score
+from identify.score._scores import SCORES
 from theory_checks._common.cli import Parser, run_command
+from theory_checks._common.errors import require
 
 
 def main() -> None:
     parser = Parser("identify.score", __doc__)
     add_latent_arguments(parser)
+    parser.add_argument(
+        "--scores",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help=f"also give {SCORES.choices()}; a score that needs more than latents is refused",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     arguments = parser.parse_args()
+    asked = [find_score(name) for name in arguments.scores]
     truth, estimate = read_latents(arguments)
-    scores = score_latents(truth.c, truth.s, estimate.c, estimate.s)
+    scores = score_latents(truth.c, truth.s, estimate.c, estimate.s, scores=arguments.scores)
+    for one in asked:
+        needs = ", ".join(sorted(getattr(one.score, "needs", ())))
+        require(
+            not needs or scores.keys() & one.score.columns.keys(),
+            f"the score {one.name} needs {needs}, which files of latents do not give; use a sweep",
+        )
     if arguments.json:
         print(json.dumps(scores))
     else:
-        print("\n".join(f"{name:<26}{value:.3f}" for name, value in scores.items()))
+        print("\n".join(f"{name:<25} {value:.3f}" for name, value in scores.items()))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,12 @@ POOR_FIT = 0.05  # reconstruction error, beyond any known noise, that flags a fi
 def reconstruction_error(x: Floats, reconstructed: Floats) -> float:
     """Mean share of a column's variance that is lost: 0 is perfect, and the mean of x scores 1."""
     varies = np.ptp(x, axis=0) > 0
-    return float((((x - reconstructed) ** 2).mean(axis=0)[varies] / x.var(axis=0)[varies]).mean())
+    # Scaling by a power of two is exact, and keeps the squares of 1e±200 within range.
+    _, exponents = np.frexp(np.abs(x).max(axis=0))
+    x, reconstructed = np.ldexp(x, -exponents), np.ldexp(reconstructed, -exponents)
+    with np.errstate(over="ignore"):
+        lost = ((x - reconstructed) ** 2).mean(axis=0)
+    return float((lost[varies] / x.var(axis=0)[varies]).mean())
 
 
 def counterfactual_error(factual: Floats, true: Floats, predicted: Floats) -> float:

@@ -43,15 +43,13 @@ def score_latents(
         "the estimated c": estimated_c,
         "the estimated s": estimated_s,
     }
-    c, s, c_hat, s_hat = blocks = [finite_matrix(values, name) for name, values in named.items()]
+    c, s, c_hat, s_hat = blocks = [
+        finite_matrix(values, name, MAX_BLOCK_DIM) for name, values in named.items()
+    ]
     for name, block in zip(named, blocks, strict=True):
         require(
             len(block) == len(c),
             f"{name} has {len(block)} rows but the true c has {len(c)}; rows must correspond",
-        )
-        require(
-            block.shape[1] <= MAX_BLOCK_DIM,
-            f"{name} has {block.shape[1]} columns; the limit is {MAX_BLOCK_DIM}",
         )
     require(
         len(c) >= MIN_SCORED_SAMPLES,

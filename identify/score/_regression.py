@@ -19,6 +19,9 @@ _LINEAR_SCALE = 3  # beside the bumps, so that the ridge shrinks the linear part
 
 def varying(values: Floats) -> Floats:
     """The columns that are not constant up to rounding, standardised."""
+    # Scaling by a power of two is exact, and keeps the squares of values like 1e200 finite.
+    _, exponents = np.frexp(np.abs(values).max(axis=0))
+    values = np.ldexp(values, -exponents)
     spread = values.std(axis=0)
     keep = spread > 1e-14 * np.abs(values).max(axis=0)
     return (values[:, keep] - values[:, keep].mean(axis=0)) / spread[keep]

@@ -12,12 +12,19 @@ import numpy as np
 from identify.estimators._protocol import Problem, Shape
 from identify.estimators._settings import MIN_SAMPLES
 from identify.fit._fit import checked_data
+from identify.fit._limits import MAX_OBSERVED
 from identify.score._latents import MIN_SCORED_SAMPLES, check_true_latents
 from identify.score._protocol import Truth
 from identify.sweep._experiment import Experiment
 from identify.sweep._sources import Sample
 from theory_checks._common.errors import InputError, require
-from theory_checks._common.files import finite_matrix, read_npz
+from theory_checks._common.files import (
+    check_width,
+    finite_matrix,
+    npz_headers,
+    read_npz,
+    required_array,
+)
 from theory_checks._support import Support
 from theory_checks._types import Floats, Ints
 
@@ -112,6 +119,8 @@ def open_data_files(paths: Sequence[str | Path]) -> dict[str, DataFile]:
 
 
 def _read(path: Path) -> _Contents:
+    headers = npz_headers(path)
+    check_width(f"{path}: x", headers[required_array(path, headers, "x")].width, MAX_OBSERVED)
     arrays = read_npz(path, ("x", "u", "c", "s"), ("support", "description"))
     try:
         c, s = finite_matrix(arrays["c"], "c"), finite_matrix(arrays["s"], "s")

@@ -196,11 +196,27 @@ def test_doubtful_labels(read_text, tmp_path, odd):
         read(path)
 
 
-def test_a_code_for_a_missing_value_is_reported(read_text, capsys):
-    read_text(NAMES + rows() + "0.5,1e200,0.5,0.5\n")
-    assert "line 62, column 'b' is 1e+200" in capsys.readouterr().err
-    np.testing.assert_array_equal(read_text(NAMES + rows(X * 1e200))[0], X * 1e200)
-    assert capsys.readouterr().err == ""
+def test_a_code_for_a_missing_value_is_refused(read_text):
+    text = NAMES + rows() + "0.5,9.97e36,0.5,0.5\n"
+    with pytest.raises(InputError, match=r"line 62, column 'b' is 9.97e.36.*--keep-column b"):
+        read_text(text)
+    assert read_text(text, "--keep-column b")[0][-1, 1] == 9.97e36
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_extreme_units_give_the_same_fit_or_one_line(command, tmp_path):
+    def fit(name, x, *flags):
+        np.save(path := tmp_path / f"{name}.npy", x)
+        brief = ["--content-dim", 2, "--style-dim", 1, "--estimator", "vae", "--steps", 3]
+        return command("identify.fit", path, *brief, "--out", tmp_path / name, *flags)
+
+    x = np.vstack([X, -X])
+    plain, scaled = fit("plain", x), fit("scaled", x * [1e200, 1e-200, 1, 1e200])
+    assert "error" in plain.out and scaled.out == plain.out.replace("/plain/", "/scaled/")
+    fit("largest", x * 1e307).refused("beyond ±1e+300")
+    x[0, 0] = 1e200
+    outcome = fit("outlier", x, "--keep-column", 1)
+    assert outcome.status == 2 and "extreme outliers" in outcome.err.splitlines()[-1]
 
 
 def test_the_domains_of_an_archive(tmp_path, capsys):

@@ -24,6 +24,7 @@ def files(tmp_path, monkeypatch):
     table("unnamed.csv", "n,z1,z2,z3", IDS, ESTIMATE)
     table("numbered.csv", "10,20,30", TRUTH)
     table("reversed.csv", "id,c1,c2,s1", IDS[::-1], ESTIMATE[::-1])
+    np.savez("huge.npz", c=ESTIMATE[:, :2] * 1e200, s=ESTIMATE[:, 2:] * 1e-200)
     np.save("wide.npy", np.zeros((120, 1030)))
     np.savez("newer.npz", format=99, content=TRUTH)
 
@@ -33,6 +34,7 @@ def files(tmp_path, monkeypatch):
     [
         "truth.csv estimate.csv",
         "truth.npz estimate.csv",
+        "truth.npz huge.npz",
         "truth.npy estimate.npy --content-dim 2",
         "truth.npy estimate.npz --truth-content-dim 2",
         "truth.csv unnamed.csv --content-dim 2 --drop-column n",
@@ -57,8 +59,22 @@ def test_tables_score_as_archives_do(command, words):
         ("numbered.csv estimate.npz --content-dim 2", "--truth-header 1"),
         ("truth.csv reversed.csv", "line 2, column 'id' is '119'"),
         ("truth.npz wide.npy --content-dim 2", "the limit is 1024"),
+        ("truth.npz estimate.npz --scores reconstruction", "files of latents do not give"),
         ("truth.npz newer.npz", "has format 99"),
     ],
 )
 def test_what_is_unclear_is_refused(command, words, cause):
     command("identify.score", *words.split()).refused(cause)
+
+
+def test_a_users_score(command, own_module):
+    class Width:
+        def __init__(self):
+            self.columns = {"width": "Width"}
+
+        def __call__(self, case):
+            return {"width": case.truth.c.shape[1]}
+
+    own_module("mine", Width)
+    outcome = command("identify.score", "truth.npz", "estimate.npz", "--scores", "mine:Width")
+    assert outcome.out.splitlines()[-1].split() == ["width", "2.000"]

@@ -16,6 +16,7 @@ from theory_checks._common.errors import InputError, require
 from theory_checks._types import Floats
 
 PARTIAL_SUFFIX = ".partial"
+_MAX_MAGNITUDE = 1e300
 NPZ_FORMAT = 1  # the newest of data sets and latents
 _UNREADABLE = (
     ValueError,
@@ -155,6 +156,11 @@ def finite_matrix(values: Any, name: str, max_columns: int | None = None) -> Flo
     if not is_finite.all():
         row, column = np.unravel_index(is_finite.argmin(), matrix.shape)
         raise InputError(f"{name} has NaN or infinity, first at row {row + 1}, column {column + 1}")
+    require(
+        max(matrix.max(), -matrix.min()) <= _MAX_MAGNITUDE,
+        f"{name} has values beyond ±{_MAX_MAGNITUDE:g}, whose differences overflow; are they "
+        "codes for missing values?",
+    )
     return matrix
 
 

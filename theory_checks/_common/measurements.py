@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from theory_checks._common.errors import InputError, require
-from theory_checks._common.log import warn
 from theory_checks._common.tables import ArrayTable, CellError, Table
 from theory_checks._types import Floats
 
@@ -58,19 +57,23 @@ def read_measurements(table: Table, columns: Sequence[int], kept: Collection[int
     return values
 
 
-def warn_of_wild_values(table: Table, columns: Sequence[int], values: Floats) -> None:
+def refuse_wild_values(
+    table: Table, columns: Sequence[int], values: Floats, kept: Collection[int]
+) -> None:
     """One code such as 9.97e36 for a missing value would flatten the rest of its column."""
     sample = values[:: max(1, len(values) // _QUANTILE_ROWS)]
     low, high = np.quantile(sample, [0.05, 0.95], axis=0, method="nearest")
     with np.errstate(over="ignore"):
         reach = np.where(high > low, _WILD * (high - low), np.inf)
         is_wild = (values.max(axis=0) > high + reach) | (values.min(axis=0) < low - reach)
+    is_wild &= ~np.isin(columns, list(kept))
     if is_wild.any():
         position = int(is_wild.argmax())
         row = int(np.abs(values[:, position]).argmax())
-        warn(
+        raise InputError(
             f"{table.place(row)}, {table.title(columns[position])} is {values[row, position]:g}, "
-            "which dwarfs the rest of its column; is it a code for a missing value?"
+            "which dwarfs the rest of its column, as a code for a missing value does; correct it, "
+            f"or add {flag_for(table, columns[position], '--keep-column')} if it was measured"
         )
 
 
