@@ -94,6 +94,7 @@ def test_every_way_of_saving_gives_the_same_references(tmp_path, text):
     [
         ("cold\twarm\t1\nslow\tquick\t1\n", "a number in every line"),
         ("7\tcold\twarm\n8\tslow\tquick\n", "a number in every line"),
+        ("before\tref 1\ncold\twarm\n", "no column named source"),
         ("cold,warm\n", "line 1 is not source<TAB>rewrite; a header"),
     ],
 )
@@ -169,6 +170,19 @@ def test_rows_with_no_text_are_left_out_and_counted(tmp_path, capsys):
         assert f"1 row(s) with no text, the first at {place}" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("name", ["o.jsonl", "o.json", "o.parquet"])
+def test_a_missing_output_keeps_its_row(tmp_path, name):
+    records = [
+        {"source": source, "output": output, "target_label": 1}
+        for source, output in (("cold", "warm"), ("dull", None), ("slow", "quick"))
+    ]
+    (tmp_path / "o.jsonl").write_text("\n".join(map(json.dumps, records)))
+    (tmp_path / "o.json").write_text(json.dumps(records))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), tmp_path / "o.parquet")
+    found = [(row.source, row.output, row.line) for row in read_outputs(tmp_path / name)]
+    assert found == [("cold", "warm", 1), ("dull", "", 2), ("slow", "quick", 3)]
+
+
 def test_a_sentence_that_holds_a_columns_name_is_not_the_header(tmp_path):
     (tmp_path / "a.csv").write_text('text,label\nfine,1\n"we mail, text, and ring",0\nreview,1\n')
     expected = [("fine", 1), ("we mail, text, and ring", 0), ("review", 1)]
@@ -200,6 +214,9 @@ def test_files_past_a_limit_are_refused_before_they_are_parsed(tmp_path, monkeyp
     (tmp_path / "long.tsv").write_bytes(b"\xff\n" * (2 * MAX_ROWS + 1))
     with pytest.raises(InputError, match="limit of 400,000 lines"):
         read_outputs(tmp_path / "long.tsv")
+    (tmp_path / "flat.json").write_text('"a":' * (10 * MAX_ROWS + 1))
+    with pytest.raises(InputError, match="limit of 2,000,000 fields"):
+        read_outputs(tmp_path / "flat.json")
     monkeypatch.setattr(lines, "MAX_MEGABYTES", 1)
     (tmp_path / "big.txt").write_bytes(b"\xff" * (10**6 + 1))
     packed = pyarrow.table({"text": ["word " * 200] * 2000})

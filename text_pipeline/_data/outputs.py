@@ -16,7 +16,6 @@ MAX_ROWS = 200_000
 MAX_CHARACTERS = 2000
 OUTPUT_COLUMNS = ("source", "output", "target_label")
 _POSITIONS = {"0", "1"}
-_LINES_A_ROW, _LINES_A_JSON_ROW = 2, 10  # at most: empty lines, or indented fields
 
 
 class Transfer(NamedTuple):
@@ -57,8 +56,7 @@ def read_output_table(path: Path, names: Sequence[str] = OUTPUT_COLUMNS) -> Outp
         "output-columns must be three different names: of the source, output and target label",
     )
     fields = [Field((column_key(name),), "--output-columns") for name in names]
-    lines_a_row = _LINES_A_JSON_ROW if path.suffix.lower() == ".json" else _LINES_A_ROW
-    unit, records = read_records(path, fields, Columns(), lines_a_row * MAX_ROWS)
+    unit, records = read_records(path, fields, Columns(), MAX_ROWS)
     rows = []
     for number, cells in islice(records, MAX_ROWS + 1):
         source, output, label = (" ".join((cell or "").split()) for cell in cells)

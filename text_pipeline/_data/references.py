@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from text_pipeline._data.columns import TEXT_NAMES
+from text_pipeline._data.columns import TEXT_NAMES, column_key
 from text_pipeline._data.delimited import Header, Row, possible_headers, rows_below, without_quoting
 from text_pipeline._data.labels import is_number, label_key
 from text_pipeline._data.lines import read_lines
@@ -29,6 +29,10 @@ def read_references(path: Path) -> list[Rewrites]:
     lines = read_lines(path)
     header = _header(lines)
     if header is None:
+        require(
+            not lines or not _REWRITE_HEADING.fullmatch(column_key(lines[0].split("\t")[-1])),
+            f"{path} has a header, but no column named source; {_ADVICE}",
+        )
         rows = without_quoting([(number, line.split("\t")) for number, line in enumerate(lines, 1)])
     else:
         rows = list(_source_first(path, lines, header))

@@ -24,6 +24,8 @@ class TextCase:
         references: each source's human rewrites, tokenised; none, one or several.
         filled: whether the output has any word.
         judges: the domain's `Panel`.
+
+    See `TextScore` for an example.
     """
 
     def __init__(self, rows: Sequence[Transfer], judges: Panel) -> None:

@@ -57,6 +57,8 @@ def evaluate(
     >>> result = evaluate(table, data=corpus, domain="food", judges=offline)
     >>> result["accuracy"], result["copy_input"]["accuracy"]
     (100.0, 0.0)
+    >>> result.system.estimates["accuracy"]
+    Estimate(value=100.0, interval=(100.0, 100.0))
     >>> scratch.cleanup()
     """
     judges, target = judges or Judges(), choose_device(device)

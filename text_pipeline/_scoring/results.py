@@ -59,6 +59,8 @@ class Evaluation(dict[str, Any]):
         sources: "test", "valid", "part of test", "part of valid" or "other".
         judge_accuracy, judge_split: the CNN judge's own accuracy in %, and where it was measured.
         signature: what made the scores. Compare only scores whose signatures are equal.
+
+    See `evaluate` for an example.
     """
 
     system: SystemScores
