@@ -1,1 +1,1 @@
-"""The pretrained systems that Table 2 compares with. They are not for use on their own."""
+"""The networks of other people's methods. `_experiments/systems` makes them rows of a table."""

@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from text_pipeline._core.pretrained import load_pretrained
+from text_pipeline._core.schedules import linear_decay
+from text_pipeline._core.trainer import train_steps
 from theory_checks._common.log import progress_lines
 
 _REQUEST = "Paraphrase: {}"
 _BATCH, _TRAINING_BATCH, _LEARNING_RATE = 64, 16, 1e-3
 _MOST_PIECES = 96
+_SPARE_PIECES = 4  # that an output may have beyond its input
+_IGNORED = -100  # a label that the loss leaves out
 
 
 class Seq2Seq:
@@ -27,9 +32,10 @@ class Seq2Seq:
     def generate(self, inputs: Sequence[str], label: str) -> list[str]:
         """Greedy outputs."""
         outputs, progress = [""] * len(inputs), progress_lines(label)
-        for index, rows in enumerate(batches := _batches(inputs, _BATCH)):
+        batches = _batches(inputs, _BATCH)
+        for index, rows in enumerate(batches):
             batch = self._encode([inputs[row] for row in rows])
-            limit = batch["input_ids"].shape[1] + 4
+            limit = batch["input_ids"].shape[1] + _SPARE_PIECES
             found = self._model.generate(**batch, do_sample=False, max_new_tokens=limit)
             texts = self._tokeniser.batch_decode(found, skip_special_tokens=True)
             for row, text in zip(rows, texts, strict=True):
@@ -39,20 +45,27 @@ class Seq2Seq:
 
     def fit(self, inputs: Sequence[str], targets: Sequence[str], seed: int) -> None:
         """One pass. The word vectors stay frozen, as they are half of a small model."""
-        model, progress = self._model.requires_grad_(True), progress_lines("training the inverse")
+        model = self._model.requires_grad_(True)
         for vectors in (model.get_input_embeddings(), model.get_output_embeddings()):
             vectors.requires_grad_(False)
-        optimiser = torch.optim.Adam([w for w in model.parameters() if w.requires_grad], fused=True)
+        tuned = [weight for weight in model.parameters() if weight.requires_grad]
         batches = _batches(targets, _TRAINING_BATCH)
-        for step, index in enumerate(np.random.default_rng(seed).permutation(len(batches))):
-            wanted = self._encode([targets[row] for row in batches[index]])
-            labels = wanted["input_ids"].masked_fill(wanted["attention_mask"] == 0, -100)
-            given = self._encode([inputs[row] for row in batches[index]])
-            model(**given, labels=labels).loss.backward()
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / len(batches))
-            optimiser.step()
-            optimiser.zero_grad()
-            progress(step / len(batches))
+        order = np.random.default_rng(seed).permutation(len(batches))
+
+        def loss(step: int) -> Tensor:
+            rows = batches[order[step]]
+            wanted = self._encode([targets[row] for row in rows])
+            labels = wanted["input_ids"].masked_fill(wanted["attention_mask"] == 0, _IGNORED)
+            return model(**self._encode([inputs[row] for row in rows]), labels=labels).loss
+
+        train_steps(
+            model,
+            [torch.optim.Adam(tuned, _LEARNING_RATE, fused=True)],
+            loss,
+            steps=len(batches),
+            label="training the inverse paraphraser",
+            schedule=linear_decay(),
+        )
 
     def _encode(self, texts: list[str]) -> Any:
         options = {"padding": True, "truncation": True, "max_length": _MOST_PIECES}

@@ -2,11 +2,14 @@
 
 import copy
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
+from text_pipeline._baselines.attention_cache import cache_name
 from text_pipeline._core.pretrained import load_pretrained
 from text_pipeline._data.sentences import SENTIMENTS
+from theory_checks._common.errors import InputError, require
 from theory_checks._common.log import progress_lines
 
 # Written for this prompt, by label; no corpus has pairs to spare.
@@ -20,53 +23,49 @@ _EXAMPLES = (
     ("they ignored us when we came in .", "they welcomed us when we came in ."),
 )
 _BATCH = 32
+_SPARE_PIECES = 4  # that an answer may have beyond its question
+_PADDING = -1
 
 
 class Prompted:
     def __init__(self, name: str, device: torch.device) -> None:
         self._model, self._tokeniser = load_pretrained("AutoModelForCausalLM", name, device)
+        require(self._tokeniser.chat_template, f"{name} is no chat model: it has no chat template")
 
     @torch.no_grad()
     def transfer(self, sentences: Sequence[str], target: int) -> list[str]:
         """Greedy answers, up to their first line break."""
         prompts = [self._prompt(sentence, target) for sentence in sentences]
-        outputs, progress, device = (
-            [""] * len(prompts),
-            progress_lines("prompting"),
-            self._model.device,
-        )
-        # The examples are read once, not for each sentence.
-        first, second = self._prompt("a", target), self._prompt("the", target)
-        shared = (
-            next(at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b) - 1
-        )
-        cache = self._model(torch.tensor([first[:shared]], device=device)).past_key_values
-        order, stop = (
-            sorted(range(len(prompts)), key=lambda row: len(prompts[row])),
-            self._tokeniser.eos_token_id,
-        )
+        # The examples are read once. The last shared piece could merge with a sentence's first.
+        prefix = _common_start(self._prompt("a", target), self._prompt("the", target))[:-1]
+        read = self._model(torch.tensor([prefix], device=self._model.device), use_cache=True)
+        cache = getattr(read, cache_name(self._model))
+        order = sorted(range(len(prompts)), key=lambda row: len(prompts[row]))
+        outputs, progress = [""] * len(prompts), progress_lines("prompting")
         for start in range(0, len(order), _BATCH):
             rows = order[start : start + _BATCH]
-            width = len(prompts[rows[-1]])
-            padded = [
-                [*first[:shared], *[-1] * (width - len(prompts[r])), *prompts[r][shared:]]
-                for r in rows
-            ]
-            inputs, past = torch.tensor(padded, device=device), copy.deepcopy(cache)
-            past.batch_repeat_interleave(len(rows))
-            answers = self._model.generate(
-                inputs.clamp(min=0),
-                attention_mask=(inputs >= 0).long(),
-                past_key_values=past,
-                do_sample=False,
-                max_new_tokens=width - shared + 4,
-                pad_token_id=stop,
-            )
-            texts = self._tokeniser.batch_decode(answers[:, width:], skip_special_tokens=True)
-            for row, text in zip(rows, texts, strict=True):
-                outputs[row] = text.strip().partition("\n")[0]
+            answers = self._answer(prefix, cache, [prompts[row][len(prefix) :] for row in rows])
+            for row, answer in zip(rows, answers, strict=True):
+                outputs[row] = answer.strip().partition("\n")[0]
             progress(start / len(order))
         return outputs
+
+    def _answer(self, prefix: list[int], cache: Any, questions: list[list[int]]) -> list[str]:
+        """`cache` is that of `prefix`, so the padding goes between it and each question."""
+        width = max(map(len, questions))
+        padded = [prefix + [_PADDING] * (width - len(one)) + one for one in questions]
+        inputs = torch.tensor(padded, device=self._model.device)
+        cache = copy.deepcopy(cache)
+        cache.batch_repeat_interleave(len(questions))
+        written = self._model.generate(
+            inputs.clamp(min=0),
+            attention_mask=(inputs != _PADDING).long(),
+            do_sample=False,
+            max_new_tokens=width + _SPARE_PIECES,
+            pad_token_id=self._tokeniser.eos_token_id,
+            **{cache_name(self._model): cache},
+        )
+        return self._tokeniser.batch_decode(written[:, inputs.shape[1] :], skip_special_tokens=True)
 
     def _prompt(self, sentence: str, target: int) -> list[int]:
         task = (
@@ -80,3 +79,10 @@ class Prompted:
         return self._tokeniser.apply_chat_template(
             messages, add_generation_prompt=True, return_dict=False
         )
+
+
+def _common_start(first: list[int], second: list[int]) -> list[int]:
+    for place, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return first[:place]
+    raise InputError("this chat model's template or tokeniser drops the sentence to rewrite")

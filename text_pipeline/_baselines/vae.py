@@ -11,12 +11,16 @@ from torch.nn.utils.rnn import pad_sequence
 from identify.matte._model import Matte
 from identify.matte._settings import MatteSettings
 from identify.matte._stack import Stack
+from text_pipeline._baselines.attention_cache import cache_name
 from text_pipeline._core.pretrained import load_pretrained
 from theory_checks._common.errors import require
 
 _CONTENT_DIM, _STYLE_DIM, _BETA = 64, 16, 0.05
 _MOST_PIECES, _OUTPUT_PIECES, _TUNED_BLOCKS = 40, 8000, 2
 _BATCH = 64
+_PADDING, _IGNORED = -1, -100  # the second is cross_entropy's
+# The posterior starts narrow, and z starts faint beside the input embeddings.
+_FIRST_LOG_STD, _LOG_STD_DAMPING, _INPUT_DAMPING = -2, 10, 20
 
 
 class _Encoder(nn.Module):
@@ -33,11 +37,11 @@ class _Encoder(nn.Module):
     def forward(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
         found = self._tokeniser(list(sentences), truncation=True, max_length=_MOST_PIECES)
         pieces = _padded(found["input_ids"], self.network.device)
-        filled = pieces >= 0
+        filled = pieces != _PADDING
         states = self.network.eval()(pieces.clamp(min=0), attention_mask=filled.long())[0]
         mean = (states * filled[..., None]).sum(dim=1) / filled.sum(dim=1, keepdim=True)
         mean, log_std = self.layer(mean)[None].chunk(2, dim=2)
-        return mean, log_std / 10 - 2
+        return mean, log_std / _LOG_STD_DAMPING + _FIRST_LOG_STD
 
 
 class _Decoder(nn.Module):
@@ -47,15 +51,20 @@ class _Decoder(nn.Module):
         super().__init__()
         self.network, self._tokeniser = load_pretrained("AutoModel", name, device)
         require(hasattr(self.network, "h"), f"{name} is not a GPT-2")
-        self.network.h[-_TUNED_BLOCKS:].requires_grad_(True)
+        self.tuned_blocks().requires_grad_(True)
+        self._cache_name = cache_name(self.network)
         self._end, width = self._tokeniser.eos_token_id, self.network.config.hidden_size
         common = Counter(chain.from_iterable(self._pieces(corpus))).most_common(_OUTPUT_PIECES)
         self._written = torch.tensor([piece for piece, _ in common], device=device)
-        self._place = torch.full((len(self._tokeniser) + 1,), -100, device=device)
+        # Each piece's place among those written. The extra last entry is the padding's.
+        self._place = torch.full((len(self._tokeniser) + 1,), _IGNORED, device=device)
         self._place[self._written] = torch.arange(len(common), device=device)
         self.from_z = nn.Linear(_CONTENT_DIM + _STYLE_DIM, 2 * width)
         nn.init.zeros_(self.from_z.weight)
         nn.init.zeros_(self.from_z.bias)
+
+    def tuned_blocks(self) -> nn.ModuleList:
+        return self.network.h[-_TUNED_BLOCKS:]
 
     def negative_log_likelihood(self, z: Tensor, sentences: Sequence[str]) -> Tensor:
         pieces = _padded(self._pieces(sentences), z.device)
@@ -76,12 +85,13 @@ class _Decoder(nn.Module):
         return self._tokeniser.batch_decode(pieces, skip_special_tokens=True)
 
     def _logits(self, z: Tensor, pieces: Tensor, past: object = None) -> tuple[Tensor, object]:
-        below, above = self.from_z(z)[:, None].chunk(2, dim=2)
-        inputs = self.network.wte(pieces) + below / 20
+        to_input, to_output = self.from_z(z)[:, None].chunk(2, dim=2)
+        inputs = self.network.wte(pieces) + to_input / _INPUT_DAMPING
         found = self.network.eval()(
-            inputs_embeds=inputs, past_key_values=past, use_cache=not self.training
+            inputs_embeds=inputs, use_cache=not self.training, **{self._cache_name: past}
         )
-        return (found[0] + above) @ self.network.wte(self._written).T, found.past_key_values
+        logits = (found[0] + to_output) @ self.network.wte(self._written).T
+        return logits, getattr(found, self._cache_name)
 
     def _pieces(self, sentences: Sequence[str]) -> list[list[int]]:
         found = self._tokeniser([" " + sentence for sentence in sentences])["input_ids"]
@@ -114,13 +124,16 @@ class PretrainedVae(Matte):
     def transfer(
         self, sentences: Sequence[str], exemplars: Sequence[str], strength: float
     ) -> list[str]:
-        style, outputs = strength * self.eval().encode(exemplars)[1].mean(dim=1, keepdim=True), []
+        self.eval()
+        style = strength * self.encode(exemplars)[1].mean(dim=1, keepdim=True)
+        outputs = []
         for start in range(0, len(sentences), _BATCH):
             c = self.encode(sentences[start : start + _BATCH])[0]
-            outputs += self.decoder.greedy(self.intervene(c, c[..., 0].long(), style)[0])
+            no_domains = torch.zeros(c.shape[:2], dtype=torch.long, device=c.device)
+            outputs += self.decoder.greedy(self.intervene(c, no_domains, style)[0])
         return outputs
 
 
 def _padded(pieces: Sequence[list[int]], device: torch.device) -> Tensor:
-    """With −1."""
-    return pad_sequence(list(map(torch.tensor, pieces)), True, -1).to(device)
+    rows = [torch.tensor(row) for row in pieces]
+    return pad_sequence(rows, batch_first=True, padding_value=_PADDING).to(device)

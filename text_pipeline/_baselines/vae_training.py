@@ -5,41 +5,42 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from text_pipeline._baselines.vae import PretrainedVae
-from text_pipeline._core.checkpoint import Checkpoints
-from theory_checks._common.log import progress_lines
+from text_pipeline._core.schedules import linear_decay
+from text_pipeline._core.trainer import train_steps
 
 _BATCH = 24
 _NEW_RATE, _PRETRAINED_RATE = 5e-3, 2e-4
+_MAX_GRADIENT_NORM = 5.0
+_LENGTH_BANDS = 5  # a batch comes from one of these, which saves padding and yet mixes the domains
 
 
 def train_vae(vae: PretrainedVae, corpus: Sequence[str], steps: int, seed: int, path: Path) -> None:
-    new = nn.ModuleList([vae.encoder.layer, vae.decoder.from_z])
-    blocks = nn.ModuleList(b for b in vae.decoder.network.h if next(b.parameters()).requires_grad)
-    tuned = nn.ModuleList([new, blocks])
-    optimisers: list[torch.optim.Optimizer] = [
-        torch.optim.Adam(part.parameters(), rate, fused=True)
-        for part, rate in ((new, _NEW_RATE), (blocks, _PRETRAINED_RATE))
+    new_layers = nn.ModuleList([vae.encoder.layer, vae.decoder.from_z])
+    blocks = vae.decoder.tuned_blocks()
+    optimisers = [
+        torch.optim.Adam(new_layers.parameters(), _NEW_RATE, fused=True),
+        torch.optim.Adam(blocks.parameters(), _PRETRAINED_RATE, fused=True),
     ]
-    checkpoints = Checkpoints(path, tuned, optimisers)
-    state = checkpoints.state
-    by_length, progress = sorted(corpus, key=len), progress_lines("training")
-    while state.step < steps:
-        rng = np.random.default_rng([seed, state.step])
-        # Of like length, which saves padding, and yet of every domain.
-        rows = (rng.integers(len(corpus)) + rng.integers(len(corpus) // 5 + 1, size=_BATCH)) % len(
-            corpus
-        )
-        vae._stack.restart([int(rng.integers(2**63))])
-        batch = [by_length[row] for row in rows]
-        vae.train().losses(batch, torch.zeros(1, _BATCH), jacobian_scale=0)["total"].backward()
-        nn.utils.clip_grad_norm_(tuned.parameters(), 5.0)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * (1 - state.step / steps)
-            optimiser.step()
-            optimiser.zero_grad()
-        state.step += 1
-        progress(state.step / steps)
-        checkpoints.keep(now=state.step == steps)
+    by_length, band = sorted(corpus, key=len), len(corpus) // _LENGTH_BANDS + 1
+    no_domains = torch.zeros(1, _BATCH, device=vae.decoder.network.device)
+
+    def loss(step: int) -> Tensor:
+        rng = np.random.default_rng([seed, step])
+        rows = rng.integers(len(corpus)) + rng.integers(band, size=_BATCH)
+        vae.reseed([int(rng.integers(2**63))])
+        batch = [by_length[row % len(corpus)] for row in rows]
+        return vae.train().losses(batch, no_domains, jacobian_scale=0)["total"]
+
+    train_steps(
+        nn.ModuleList([new_layers, blocks]),
+        optimisers,
+        loss,
+        steps=steps,
+        label="tuning the VAE",
+        schedule=linear_decay(),
+        checkpoint=path,
+        max_gradient_norm=_MAX_GRADIENT_NORM,
+    )
