@@ -13,7 +13,7 @@ from pathlib import Path
 from text_pipeline import Run
 from text_pipeline._data.corpus import find_domains, pick
 from text_pipeline._data.exemplars import EXEMPLARS
-from text_pipeline._experiments.tense import tense_of
+from text_pipeline._experiments.probes import TENSES, tense_of
 from text_pipeline._scoring.statistics import corpus_bleu
 
 
@@ -27,14 +27,13 @@ def main() -> None:
     arguments = parser.parse_args()
     domain = find_domains(arguments.data)[arguments.domain]
     train, tested = domain.train(), getattr(domain, arguments.split)()
-    tenses = ("past", "present")
     exemplars = {
-        t: pick([r.text for r in train if tense_of(r.text) == t], EXEMPLARS) for t in tenses
+        t: pick([r.text for r in train if tense_of(r.text) == t], EXEMPLARS) for t in TENSES
     }
     with tempfile.TemporaryDirectory() as folder:
         without_styles = shutil.ignore_patterns("styles")
         run = Run(shutil.copytree(arguments.run, Path(folder, "run"), ignore=without_styles))
-        for source, target in (tenses, tenses[::-1]):
+        for source, target in (TENSES, TENSES[::-1]):
             run.add_style(target, exemplars[target], domain=domain.name, opposite=exemplars[source])
             sources = pick(
                 [r.text for r in tested if tense_of(r.text) == source], arguments.sentences

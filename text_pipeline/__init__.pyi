@@ -1,3 +1,4 @@
+from ._baselines.settings import PretrainedSettings as PretrainedSettings
 from ._contract import check_text_model as check_text_model
 from ._core.model import ModelSpec as ModelSpec
 from ._core.model import Trained as Trained
@@ -10,6 +11,13 @@ from ._core.run import SpanRun as SpanRun
 from ._core.trainer import train_steps as train_steps
 from ._data.columns import Columns as Columns
 from ._data.surface import Edit as Edit
+from ._experiments.contract import check_system as check_system
+from ._experiments.experiment import TextExperiment as TextExperiment
+from ._experiments.report import Report as Report
+from ._experiments.running import run_experiment as run_experiment
+from ._experiments.study import Study as Study
+from ._experiments.system import Setup as Setup
+from ._experiments.system import System as System
 from ._models.confounders.settings import ConfounderSettings as ConfounderSettings
 from ._models.confounders.train import train_confounders as train_confounders
 from ._models.lstm.settings import TextSettings as TextSettings

@@ -3,7 +3,7 @@
 import sys
 from argparse import RawDescriptionHelpFormatter
 
-from text_pipeline._commands import confounders, data, evaluate, models, scores
+from text_pipeline._commands import confounders, data, evaluate, experiment, models
 from text_pipeline._commands.arguments import under_torchrun
 from theory_checks._common.cli import Parser, run_command
 from theory_checks._common.errors import require
@@ -16,7 +16,7 @@ _COMMANDS = {
     "adapt": models.adapt,
     "confounders": confounders.confounders,
     "evaluate": evaluate.evaluate,
-    "experiment": scores.experiment,
+    "experiment": experiment.experiment,
 }
 
 

@@ -40,7 +40,7 @@ def test_pretrained_systems_are_rows_of_table_2(command, corpus, small_models, o
     assert float(ablation["matte-edit"]["kl_style"]) < float(ablation["edit-no-flow"]["kl_style"])
     assert Run(tmp_path / "pretrained" / "edit-no-flow-seed0").settings.flow == "standard"
     changed = command("text_pipeline", "experiment", "table2", *words[:-1], 31, "--only", "swapper")
-    assert changed.status == 2 and "edit_steps is 30" in changed.err
+    assert changed.status == 2 and "steps is 30" in changed.err
 
 
 def test_the_vae_learns_to_write_its_source_and_reloads(corpus, small_models, tmp_path):

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 import torch
 
-from text_pipeline import ConfounderSettings, Run, evaluate, train_confounders
+from text_pipeline import Columns, ConfounderSettings, Run, evaluate, train_confounders
 from text_pipeline._core import checkpoint
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import Transfer, write_outputs
 from text_pipeline._data.spans import find_words
 from text_pipeline._data.surface import applied, replacement
-from text_pipeline._experiments.confounded_tasks import categories_task, punctuation_task
+from text_pipeline._experiments.named.categories import categories_task
+from text_pipeline._experiments.named.punctuation import punctuation_task
 from text_pipeline._models.confounders.classifiers import Classifier
 from text_pipeline._models.confounders.losses import transfer_losses
 from text_pipeline._models.confounders.network import DIM, Networks
@@ -208,7 +209,7 @@ def test_the_categories_experiment(command, corpus, tiny, offline, tmp_path):
             lines += [f"we got {rng.randrange(10**6)} ." for _ in range(5 + 60 * label)]
             lines += [f"i paid {rng.randrange(10**6)} ." for _ in range(65 - 60 * label)]
             (data / f"{name}.{suffix}.txt").write_text("\n".join(lines))
-    task = categories_task(data, None, "test")
+    task = categories_task(data, Columns(), "test")
     corpora = next(iter(task.designs.values()))
     assert list(corpora) == [
         "negative-films",

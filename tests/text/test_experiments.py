@@ -7,10 +7,10 @@ import pytest
 from text_pipeline import Run, evaluate
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import Transfer, write_outputs
-from text_pipeline._experiments.paper import reported
-from text_pipeline._experiments.plan import EXPERIMENTS
+from text_pipeline._experiments.names import EXPERIMENTS
+from text_pipeline._experiments.paper import DOMAINS, reported
+from text_pipeline._experiments.probes import probe_accuracy, tense_of
 from text_pipeline._experiments.report import table
-from text_pipeline._experiments.tense import probe_accuracy, tense_of
 
 
 def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
@@ -32,7 +32,7 @@ def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
     )
     words += ("--no-pretrained", "--cache", offline.cache, "--published", tmp_path / "published")
     assert command("text_pipeline", "experiment", "all", *words).status == 0
-    for name in set(EXPERIMENTS) - {"edit-ablation"}:  # which would download a model
+    for name in set(EXPERIMENTS.names()) - {"edit-ablation", "punctuation", "categories"}:
         assert all((out / f"{name}.{kind}").stat().st_size for kind in ("md", "csv", "png", "pdf"))
 
     rows = {
@@ -59,8 +59,13 @@ def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
 
 
 def test_the_papers_figures_go_to_their_own_domain():
-    assert reported("matte", "amazon")["bleu"] == 52.25
-    assert reported("copy", "yahoo") == {"diversity_2": 0.44}
+    """Orderings in the paper's tables, which a swapped row or column would break."""
+    for domain in DOMAINS:
+        matte = reported("matte", domain)
+        for rival in ("beta-vae", "joint-train", "cpvae", "gpt2-ft", "optimus-style"):
+            assert reported(rival, domain)["g"] < matte["g"] < reported("b-gst", domain)["g"]
+        assert reported("with-sparsity", domain)["bleu"] > reported("causal-dep", domain)["bleu"]
+    assert len({reported("matte", domain)["bleu"] for domain in DOMAINS}) == len(DOMAINS)
     assert reported("matte", "films") == {}
 
 

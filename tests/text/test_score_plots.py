@@ -1,6 +1,6 @@
 """A plot tells its systems apart."""
 
-from text_pipeline._experiments.plan import EXPERIMENTS
+from text_pipeline._experiments.named.edit_ablation import EXPERIMENT
 from text_pipeline._experiments.score_plots import trade_off_plot
 
 
@@ -10,7 +10,7 @@ def plot(systems):
 
 
 def test_a_legend_of_long_names_stays_inside_the_figure():
-    figure = plot(EXPERIMENTS["edit-ablation"])
+    figure = plot(EXPERIMENT.listed_systems)
     figure.draw_without_rendering()
     (legend,) = figure.legends
     box = legend.get_window_extent()

@@ -1,1 +1,1 @@
-"""The tables and figures of the MATTE paper, measured again."""
+"""Tables and figures that compare systems: those of the two papers, measured again, and yours."""

@@ -1,78 +1,51 @@
-"""Each experiment's report, by name."""
+"""What a named experiment is."""
 
-import matplotlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from text_pipeline._experiments.edit_ablation import edit_ablation_report
-from text_pipeline._experiments.flipping import flipping_report
-from text_pipeline._experiments.plan import PUBLISHED, SYSTEMS
-from text_pipeline._experiments.report import Report, escape, write_report
-from text_pipeline._experiments.score_plots import bar_plot, sparsity_plot, trade_off_plot
-from text_pipeline._experiments.score_tables import one_score_table, score_rows, transfer_tables
+from text_pipeline._data.columns import Columns
+from text_pipeline._data.corpus import find_domains
+from text_pipeline._experiments.names import EXPERIMENTS
+from text_pipeline._experiments.plan import Plan
+from text_pipeline._experiments.report import Report
 from text_pipeline._experiments.study import Study
-from text_pipeline._experiments.tense import tense_report
-
-_TITLES = {
-    "table2": "Table 2: sentiment transfer",
-    "ablation": "Tables 5 and 8: the ablation ladder",
-    "table9": "Table 9: preservation by embeddings",
-    "table10": "Table 10: diversity-2",
-    "figure6": "Figure 6: the weight of the sparsity penalty",
-}
-_OTHER_REPORTS = {
-    "figure4": flipping_report,
-    "figure5": tense_report,
-    "edit-ablation": edit_ablation_report,
-}
-_ONE_SCORE = {"table9": "preservation", "table10": "diversity_2"}
+from text_pipeline._experiments.study_data import DomainData, StudyData
+from text_pipeline._experiments.system import System
+from theory_checks._common.errors import require
 
 
-def run_experiment(study: Study, name: str) -> str:
-    """Write NAME.md, .csv, .png and .pdf into the study's folder, and return the Markdown."""
-    # Matplotlib would read a domain's name between dollar signs as a formula.
-    with matplotlib.rc_context({"text.parse_math": False}):
-        report = _score_report(study, name) if name in _TITLES else _OTHER_REPORTS[name](study)
-        return write_report(report, study.folder, name, _method(study, name))
+@dataclass(frozen=True, kw_only=True)
+class TextExperiment:
+    """A table or figure. Those that are given one folder share their runs, outputs and scores.
+
+    Attributes:
+        report: makes it from the study and the systems to compare.
+        systems: the names of those that are compared by default.
+        pretrained_systems: those that --with-pretrained adds.
+        takes_any_system: False if `report` works with these systems alone.
+        settings: objects that replace their classes' defaults.
+    """
+
+    report: Callable[[Study, Sequence[System]], Report]
+    systems: Sequence[str] = ()
+    pretrained_systems: Sequence[str] = ()
+    takes_any_system: bool = True
+    settings: Sequence[Any] = ()
+
+    @property
+    def listed_systems(self) -> list[str]:
+        return [*self.systems, *self.pretrained_systems]
+
+    def read_data(
+        self, paths: Sequence[Path], columns: Columns, plan: Plan, folder: Path
+    ) -> StudyData:
+        require(plan.split == "test", "only an experiment with confounders takes a split")
+        return DomainData(find_domains(paths, columns), plan)
 
 
-def _score_report(study: Study, name: str) -> Report:
-    plan, domains = study.plan, list(study.copies)
-    published = () if name in ("ablation", "figure6") else PUBLISHED
-    rows = score_rows(study, [*published, *plan.systems(name)])
-    if key := _ONE_SCORE.get(name):
-        blocks, figure = [one_score_table(study, rows, key)], bar_plot(rows, domains, key)
-    elif name == "figure6":
-        weights = {s: plan.settings_of(s, 0).lambda_sparsity for s in plan.systems(name)}
-        claim = (
-            f"λ_sparsity is {', '.join(f'{w:g} for {s}' for s, w in weights.items())}. The paper "
-            "gives a plot and no numbers: as the weight grows, accuracy falls and BLEU rises."
-        )
-        blocks, figure = (
-            [claim, *transfer_tables(study, rows)],
-            sparsity_plot(rows, domains, weights),
-        )
-    else:
-        blocks, figure = transfer_tables(study, rows), trade_off_plot(rows, domains)
-    return Report(_TITLES[name], blocks, rows, figure)
-
-
-def _method(study: Study, name: str) -> str:
-    plan = study.plan
-    lstms = [system for system in plan.systems(name) if system in SYSTEMS]
-    runs = [study.lstm_run(system, seed) for system in lstms for seed in plan.seed_numbers]
-    steps = sorted({int(run.log[-1]["step"]) for run in runs})
-    strength = 1 if name == "figure4" else plan.strength
-    budgets = [f"{' or '.join(f'{n:,}' for n in steps)} training steps"] * bool(runs)
-    if lstms != plan.systems(name):
-        budgets += [
-            f"{key.replace('_', '-')} {value}" for key, value in vars(plan.pretrained).items()
-        ]
-    lines = [
-        f"Seed(s) {', '.join(map(str, plan.seed_numbers))}; {'; '.join(budgets)}; "
-        f"strength {strength:g}. experiment.json has the other settings. Brackets "
-        "span the seeds; ± is half of a 95% bootstrap interval over sentences, and says nothing "
-        "about other seeds. The paper's figures come from its own data, models and judges."
-    ]
-    lines += [f"Warning, {run.folder.name}: {warning}." for run in runs for warning in run.warnings]
-    if name in _TITLES:
-        lines += [f"Signature, {d}: {study.scorer(d).signature}" for d in study.copies]
-    return "\n\n".join(map(escape, lines))
+def load_experiment(name: str) -> TextExperiment:
+    found = EXPERIMENTS.load(name)
+    require(isinstance(found, TextExperiment), f"the experiment {name} is not a TextExperiment")
+    return found

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -12,30 +12,48 @@ from matplotlib.figure import Figure
 
 from theory_checks._common.files import atomic_write, write_text
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # a line of the CSV file
+
+_DOTS_AN_INCH, _CSV_DECIMALS = 120, 4
 
 
 class Report(NamedTuple):
+    """What a `TextExperiment` gives. A note on seeds, revisions and signatures is added to it.
+
+    Attributes:
+        title: of NAME.md.
+        blocks: its paragraphs and tables, as Markdown.
+        rows: of NAME.csv, as dicts.
+        figure: for NAME.png and NAME.pdf.
+        strength: of its transfers, if that is not the one that was asked for.
+    """
+
     title: str
-    blocks: list[str]  # of Markdown
+    blocks: list[str]
     rows: list[Row]
-    figure: Figure
+    figure: Figure | None = None
+    strength: float | None = None
 
 
 def write_report(report: Report, folder: Path, name: str, method: str) -> str:
     """Returns the Markdown."""
-    text = io.StringIO()
-    columns = list(dict.fromkeys(column for row in report.rows for column in row))
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _csv_cell(value) for key, value in row.items()} for row in report.rows)
-    write_text(folder / f"{name}.csv", text.getvalue())
-    for kind in ("png", "pdf"):
-        with atomic_write(folder / f"{name}.{kind}") as file:
-            report.figure.savefig(file, format=kind, dpi=120)
-    blocks = [f"# {report.title}", *report.blocks, f"![{report.title}]({name}.png)", method]
-    write_text(folder / f"{name}.md", markdown := "\n\n".join(blocks) + "\n")
+    write_text(folder / f"{name}.csv", _as_csv(report.rows))
+    blocks = [f"# {report.title}", *report.blocks]
+    if report.figure is not None:
+        for kind in ("png", "pdf"):
+            with atomic_write(folder / f"{name}.{kind}") as file:
+                report.figure.savefig(file, format=kind, dpi=_DOTS_AN_INCH)
+        blocks.append(f"![{report.title}]({name}.png)")
+    markdown = "\n\n".join([*blocks, method]) + "\n"
+    write_text(folder / f"{name}.md", markdown)
     return markdown
+
+
+def grouped(rows: Sequence[Row], key: str) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row[key], []).append(row)
+    return groups
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -49,8 +67,10 @@ def escape(text: str) -> str:
 
 
 def over_seeds(values: Sequence[float], decimals: int) -> str:
-    spread = f" [{min(values):.{decimals}f}, {max(values):.{decimals}f}]" if values[1:] else ""
-    return f"{mean(values):.{decimals}f}{spread}"
+    cell = f"{mean(values):.{decimals}f}"
+    if len(values) > 1:
+        cell += f" [{min(values):.{decimals}f}, {max(values):.{decimals}f}]"
+    return cell
 
 
 def score_cell(group: Sequence[Row], key: str, decimals: int) -> str:
@@ -63,19 +83,25 @@ def score_cell(group: Sequence[Row], key: str, decimals: int) -> str:
     return cell
 
 
-def summary(rows: Sequence[Row], keys: Sequence[str], columns: dict[str, str]) -> str:
-    """A table of `columns` (key: heading), with a line for the rows that share their `keys`."""
-    groups: dict[tuple[str, ...], list[Row]] = {}
-    for row in rows:
-        groups.setdefault(tuple(row[key] for key in keys), []).append(row)
+def summary(rows: Sequence[Row], key: str, columns: Mapping[str, str]) -> str:
+    """A table of `columns` (key: heading), with a line for the rows that share their `key`."""
     lines = [
-        [*names, *(over_seeds([row[column] for row in group], 1) for column in columns)]
-        for names, group in groups.items()
+        [name, *(score_cell(group, column, decimals=1) for column in columns)]
+        for name, group in grouped(rows, key).items()
     ]
-    return table([*keys, *columns.values()], lines)
+    return table([key, *columns.values()], lines)
+
+
+def _as_csv(rows: Sequence[Row]) -> str:
+    text = io.StringIO()
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _csv_cell(value) for key, value in row.items()} for row in rows)
+    return text.getvalue()
 
 
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@")):
         return "'" + value  # a spreadsheet would run it
-    return round(value, 4) if isinstance(value, float) else value
+    return round(value, _CSV_DECIMALS) if isinstance(value, float) else value

@@ -1,5 +1,6 @@
 """Plots of score rows."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,12 +9,14 @@ from matplotlib.figure import Figure
 
 from text_pipeline._experiments.report import Row
 from text_pipeline._experiments.score_tables import average, by_system
-from text_pipeline._scoring.scorer import SCORES
+
+_MOST_PANELS_A_LINE, _MOST_LEGEND_COLUMNS = 4, 7
+_COLOURS, _MARKERS = 10, "os^Dv"  # Matplotlib has ten colours; each marker gets them all
 
 
 def panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
-    columns = min(4, len(titles))
-    lines = -(-len(titles) // columns)
+    columns = min(_MOST_PANELS_A_LINE, len(titles))
+    lines = math.ceil(len(titles) / columns)
     figure = Figure(figsize=(max(6.5, 3.2 * columns), 0.6 + 3 * lines), layout="constrained")
     found = [figure.add_subplot(lines, columns, i, title=t) for i, t in enumerate(titles, 1)]
     for axes in found:
@@ -27,7 +30,7 @@ def add_legend(figure: Figure, title: str | None = None) -> None:
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    for columns in range(7, 0, -1):
+    for columns in range(_MOST_LEGEND_COLUMNS, 0, -1):
         legend = figure.legend(
             entries.values(),
             entries,
@@ -46,10 +49,10 @@ def trade_off_plot(rows: Sequence[Row], domains: Sequence[str]) -> Figure:
     systems = list(dict.fromkeys(row["system"] for row in rows))
     for axes, domain in zip(found, domains, strict=True):
         for system, group in by_system(rows, domain).items():
-            lap, number = divmod(systems.index(system), 10)  # there are only ten colours
-            colour, marker = f"C{number}", "os^"[lap]
-            ours = [[row[key] for row in group] for key in ("bleu", "accuracy")]
-            axes.scatter(ours[0], ours[1], color=colour, marker=marker, label=system, clip_on=False)
+            lap, number = divmod(systems.index(system), _COLOURS)
+            colour, marker = f"C{number}", _MARKERS[lap % len(_MARKERS)]
+            bleu, accuracy = [row["bleu"] for row in group], [row["accuracy"] for row in group]
+            axes.scatter(bleu, accuracy, color=colour, marker=marker, label=system, clip_on=False)
             paper = average(group, "paper_bleu"), average(group, "paper_accuracy")
             axes.scatter(*paper, edgecolors=colour, marker=marker, facecolors="none")
         axes.set(xlabel="BLEU against the source", ylabel="accuracy", xlim=(0, 100), ylim=(0, 100))
@@ -57,7 +60,7 @@ def trade_off_plot(rows: Sequence[Row], domains: Sequence[str]) -> Figure:
     return figure
 
 
-def bar_plot(rows: Sequence[Row], domains: Sequence[str], key: str) -> Figure:
+def bar_plot(rows: Sequence[Row], domains: Sequence[str], key: str, heading: str) -> Figure:
     figure, found = panels(domains)
     for axes, domain in zip(found, domains, strict=True):
         groups = by_system(rows, domain)
@@ -67,7 +70,7 @@ def bar_plot(rows: Sequence[Row], domains: Sequence[str], key: str) -> Figure:
                 places + shift, [average(g, column) for g in groups.values()], 0.4, label=label
             )
         axes.set_yticks(places, list(groups))
-        axes.set(xlabel=SCORES[key][0], xlim=(0, 1), ylim=(len(groups) - 0.5, -0.5))
+        axes.set(xlabel=heading, xlim=(0, 1), ylim=(len(groups) - 0.5, -0.5))
     add_legend(figure)
     return figure
 
@@ -80,9 +83,9 @@ def sparsity_plot(
     for axes, key in zip(found, ("accuracy", "bleu"), strict=True):
         for domain in domains:
             groups = [by_system(rows, domain)[system] for system in weights]
-            low, middle, high = (
-                [average(g, key + end) for g in groups] for end in ("_low", "", "_high")
-            )
+            middle = [average(group, key) for group in groups]
+            low = [average(group, f"{key}_low") for group in groups]
+            high = [average(group, f"{key}_high") for group in groups]
             axes.plot(middle, marker="o", label=domain)
             axes.fill_between(range(len(groups)), low, high, alpha=0.15)
         axes.set_xticks(range(len(weights)), [f"{weight:g}" for weight in weights.values()])

@@ -1,44 +1,40 @@
-"""Tables 2, 5 and 8-10: scores of systems by domain, with the paper's beside them."""
+"""Scores of systems by domain, with the paper's beside them."""
 
 from collections.abc import Sequence
 from statistics import mean
 
+from text_pipeline._data.outputs import Transfer
+from text_pipeline._experiments.names import COPY, PUBLISHED
 from text_pipeline._experiments.paper import reported
-from text_pipeline._experiments.plan import COPY, PUBLISHED, SYSTEMS
-from text_pipeline._experiments.report import Row, escape, score_cell, table
+from text_pipeline._experiments.report import Row, escape, grouped, score_cell, table
 from text_pipeline._experiments.study import Study
-from text_pipeline._scoring.scorer import CLEAN_SCORES, SCORES
+from text_pipeline._experiments.system import System, system_revision
 
-TRANSFER_SCORES = [
-    key for key in SCORES if key not in ("bleu_human", "preservation", "diversity_2")
-]
-_SHOWN = SCORES | CLEAN_SCORES
+# They have tables of their own, or are parts of another score. The CSV file has them all.
+_NOT_IN_TRANSFER_TABLES = (
+    "bleu_human",
+    "preservation",
+    "diversity_2",
+    "flipped",
+    "subject_kept",
+    "grammatical",
+)
 _PAPER_SCORES = ("accuracy", "bleu", "g", "perplexity")
 
 
-def score_rows(study: Study, systems: Sequence[str]) -> list[Row]:
-    """A row for each domain, system and seed, copy-the-input first."""
-    rows = []
-    for system in (COPY, *systems):
-        for domain in study.copies:
-            paper = {f"paper_{key}": value for key, value in reported(system, domain).items()}
-            for seed, outputs in study.outputs(system, domain).items():
-                scores = study.score(outputs, domain)
-                row = {"domain": domain, "system": system, "seed": seed}
-                row |= {key: scores[key] for key in ("sentences", *_SHOWN) if key in scores}
-                for key, (low, high) in scores["intervals"].items():
-                    row |= {f"{key}_low": low, f"{key}_high": high}
-                collapsed = system in SYSTEMS and bool(study.lstm_run(system, seed or 0).warnings)
-                rows.append(row | {"collapsed": collapsed} | paper)
+def score_rows(study: Study, systems: Sequence[System], *, published: bool = True) -> list[Row]:
+    """A row for each system, domain and seed. Copying the input and published outputs lead."""
+    rows = [_row(study, COPY, domain, None, copies) for domain, copies in study.tested.items()]
+    if published:
+        for (name, domain), outputs in study.data.published.items():
+            rows.append(_row(study, name, domain, None, outputs))
+    for system in systems:
+        rows += _system_rows(study, system)
     return rows
 
 
 def by_system(rows: Sequence[Row], domain: str) -> dict[str, list[Row]]:
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        if row["domain"] == domain:
-            groups.setdefault(row["system"], []).append(row)
-    return groups
+    return grouped([row for row in rows if row["domain"] == domain], "system")
 
 
 def average(rows: Sequence[Row], key: str) -> float:
@@ -47,43 +43,82 @@ def average(rows: Sequence[Row], key: str) -> float:
 
 def transfer_tables(study: Study, rows: Sequence[Row]) -> list[str]:
     """A heading and a table for each domain."""
+    keys = [key for key in study.columns if key not in _NOT_IN_TRANSFER_TABLES]
+    headings = [study.columns[key].heading for key in keys]
+    header = ["system", *headings, "paper: Acc / BLEU / G / PPL"]
     blocks = []
-    keys = TRANSFER_SCORES + ["clean"] * study.plan.judges.clean
-    header = ["system", *(_SHOWN[key][0] for key in keys), "paper: Acc / BLEU / G / PPL"]
-    for domain in study.copies:
+    for domain, copies in study.tested.items():
         lines = [
-            [_name(group), *(_cell(group, key) for key in keys), _paper(group[0])]
+            [_name(group), *(_cell(study, group, key) for key in keys), _paper(group[0])]
             for group in by_system(rows, domain).values()
         ]
         scorer = study.scorer(domain)
         blocks += [
             f"## {escape(domain)}",
-            f"{len(study.copies[domain]):,} test sentences. The CNN judge is "
+            f"{len(copies):,} test sentences. The CNN judge is "
             f"{scorer.judge_accuracy:.1f}% accurate on the {scorer.judge_split} set.",
             table(header, lines),
+            *_left_out(study, domain, keys),
         ]
     return blocks
 
 
-def one_score_table(study: Study, rows: Sequence[Row], key: str) -> str:
+def one_score_table(study: Study, rows: Sequence[Row], key: str) -> list[str]:
     """A column for each domain."""
     lines: dict[str, dict[str, str]] = {}
-    for domain in study.copies:
+    for domain in study.tested:
         for group in by_system(rows, domain).values():
-            paper = group[0].get(f"paper_{key}")
-            cell = _cell(group, key) + (f" (paper: {paper:.{SCORES[key][1]}f})" if paper else "")
+            cell, paper = _cell(study, group, key), group[0].get(f"paper_{key}")
+            if paper is not None:
+                cell += f" (paper: {paper:.{study.columns[key].decimals}f})"
             lines.setdefault(_name(group), {})[domain] = cell
-    body = [[name, *(cells.get(d, "-") for d in study.copies)] for name, cells in lines.items()]
-    return table(["system", *study.copies], body)
+    body = [[name, *(cells.get(d, "-") for d in study.tested)] for name, cells in lines.items()]
+    reasons = [line for domain in study.tested for line in _left_out(study, domain, [key])]
+    return [table(["system", *study.tested], body), *dict.fromkeys(reasons)]
+
+
+def _system_rows(study: Study, system: System) -> list[Row]:
+    rows = []
+    for seed in study.seeds(system):  # the outer loop, so that each run is loaded once
+        for domain in study.tested:
+            row = _row(study, system.name, domain, seed, study.outputs(system, seed, domain))
+            row["collapsed"] = study.run_facts(system, seed).has_collapsed
+            rows.append(row | {"revision": system_revision(system)})
+    domains = list(study.tested)
+    return sorted(rows, key=lambda row: domains.index(row["domain"]))
+
+
+def _row(
+    study: Study, system: str, domain: str, seed: int | None, outputs: Sequence[Transfer]
+) -> Row:
+    scores = study.score(outputs, domain)
+    row: Row = {"domain": domain, "system": system, "seed": seed}
+    row |= {key: scores[key] for key in ("sentences", *study.columns)}
+    for key, (low, high) in scores["intervals"].items():
+        row |= {f"{key}_low": low, f"{key}_high": high}
+    row["collapsed"] = False
+    return row | {f"paper_{key}": value for key, value in reported(system, domain).items()}
+
+
+def _left_out(study: Study, domain: str, keys: Sequence[str]) -> list[str]:
+    headings: dict[str, list[str]] = {}
+    for key, reason in study.score(study.tested[domain], domain)["left_out"].items():
+        if key in keys:
+            headings.setdefault(reason, []).append(study.columns[key].heading)
+    return [escape(f"Left out ({'; '.join(names)}): {why}.") for why, names in headings.items()]
 
 
 def _name(group: Sequence[Row]) -> str:
-    system, collapsed = group[0]["system"], any(row["collapsed"] for row in group)
-    return system + " (published)" * (system in PUBLISHED) + " (collapsed)" * collapsed
+    system = group[0]["system"]
+    if system in PUBLISHED:
+        return f"{system} (published)"
+    if any(row["collapsed"] for row in group):
+        return f"{system} (collapsed)"
+    return system
 
 
-def _cell(group: Sequence[Row], key: str) -> str:
-    return score_cell(group, key, _SHOWN[key][1])
+def _cell(study: Study, group: Sequence[Row], key: str) -> str:
+    return score_cell(group, key, study.columns[key].decimals)
 
 
 def _paper(row: Row) -> str:

@@ -1,115 +1,173 @@
-"""A folder of runs, outputs and scores. Each is made when first needed, and then kept."""
+"""A folder of runs, outputs and scores. Each is made when first needed, and then stored."""
 
-from dataclasses import asdict
-from functools import cached_property
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from identify._run_folder import claim_folder
-from text_pipeline._data.corpus import Paths, find_domains, pick
-from text_pipeline._data.outputs import Transfer, read_outputs
-from text_pipeline._data.sentences import SENTIMENTS
-from text_pipeline._experiments.kept import digest, kept_outputs, kept_scores
-from text_pipeline._experiments.plan import COPY, EXPERIMENTS, PUBLISHED, SYSTEMS, Plan
-from text_pipeline._experiments.pretrained_systems import PretrainedSystems
-from text_pipeline._models.lstm.corpus import corpus_digest, read_corpus
-from text_pipeline._models.lstm.precision import check_precision
-from text_pipeline._models.lstm.run import LstmRun
-from text_pipeline._models.lstm.train import train_on
-from text_pipeline._scoring.alignment import check_alignment, source_key
-from text_pipeline._scoring.scorer import Scorer, Scores
-from theory_checks._common.devices import choose_device
-from theory_checks._common.errors import require
-from theory_checks._common.log import say
+import torch
 
-_OUTPUTS = ("runs", "outputs", "scores", "pretrained", *(f"{name}.*" for name in EXPERIMENTS))
+from text_pipeline._data.outputs import MAX_CHARACTERS, Transfer
+from text_pipeline._experiments.model_system import ModelSystem, RunFacts
+from text_pipeline._experiments.names import EXPERIMENTS, file_stem
+from text_pipeline._experiments.plan import Plan
+from text_pipeline._experiments.store import SUPERSEDED, stored_outputs, stored_scores
+from text_pipeline._experiments.study_data import StudyData
+from text_pipeline._experiments.system import Setup, System, origin_of
+from text_pipeline._scoring.scorer import Scorer, Scores
+from text_pipeline._scoring.selection import choose_scores, columns_of
+from theory_checks._common.errors import require
+from theory_checks._common.folders import claim_folder
+
+_STORED = ("runs/*", "pretrained/*", "outputs/*", "scores/*", f"{SUPERSEDED}/*")
 
 
 class Study:
-    """`copies` holds each tested domain's sentences, as the system that changes nothing."""
+    """What a `TextExperiment` makes its report from. It trains and scores only what is asked for.
 
-    def __init__(
-        self, plan: Plan, data: Paths, text_column: str | None, folder: Path, device: str
-    ) -> None:
-        self.plan, self.folder, self._device = plan, folder, choose_device(device)
-        check_precision(plan.settings, self._device)
-        self.domains = find_domains(data, text_column)
-        self.copies = {
-            name: [Transfer(row.text, row.text, 1 - row.sentiment()) for row in chosen]
-            for name, domain in self.domains.items()
-            if (chosen := pick(domain.test(), plan.test_sentences))
-        }
-        require(self.copies, "no domain has a test set; add labelled files named DOMAIN.test.csv")
-        self._published = self._read_published(plan.published) if plan.published else {}
-        self._corpus = read_corpus(list(self.domains.values()), plan.settings)
-        identity = {
-            "command": "text experiment",
-            **{name: value for name, value in asdict(plan.settings).items() if name != "seed"},
-            "data": corpus_digest(self._corpus),
-            "test sentences": digest(self.copies),
-        }
-        claim_folder(folder, identity, _OUTPUTS)
-        self._runs: dict[tuple[str, int], LstmRun] = {}
+    Attributes:
+        tested: by domain, rows of (source, output, target) whose output is still the source.
+        columns: the key of each score, and its heading and decimals.
+        plan: has the `seeds`, `strength` and `judges`.
+        folder: which is locked while the report is made.
+    """
+
+    def __init__(self, plan: Plan, data: StudyData, folder: Path, device: torch.device) -> None:
+        self.plan, self.data, self.folder, self.device = plan, data, folder, device
+        self.tested = data.tested
+        self.columns = columns_of(choose_scores(plan.all_scores))
         self._scorers: dict[str, Scorer] = {}
+        self._consulted: list[str] = []
+        self._latest: dict[tuple[str, int], System] = {}  # one at most, as models are large
+        self._run_facts: dict[tuple[str, int], RunFacts] = {}
 
-    def lstm_run(self, system: str, seed: int) -> LstmRun:
-        if (system, seed) not in self._runs:
-            folder = self.folder / "runs" / f"{system}-seed{seed}"
-            say(f"run: {folder}")
-            settings = self.plan.settings_of(system, seed)
-            train_on(self._corpus, list(self.domains.values()), folder, settings, self._device)
-            self._runs[system, seed] = LstmRun(folder, device=self._device.type)
-        return self._runs[system, seed]
+    def preferred_domain(self, name: str) -> str:
+        """This one if it has a test set, and otherwise the first that has."""
+        return name if name in self.tested else next(iter(self.tested))
 
-    @cached_property
-    def pretrained(self) -> PretrainedSystems:
-        domains, folder = list(self.domains.values()), self.folder / "pretrained"
-        return PretrainedSystems(self.plan.pretrained, domains, folder, self._device)
+    def seeds(self, system: System) -> Sequence[int]:
+        """Those to run `system` with."""
+        return self.plan.seeds if system.has_seed else self.plan.seeds[:1]
 
-    def outputs(self, system: str, domain: str) -> dict[int | None, list[Transfer]]:
-        """By seed, which is None for a system that is not trained here."""
-        if system == COPY:
-            return {None: self.copies[domain]}
-        if system in PUBLISHED:
-            rows = self._published.get((system, domain))
-            return {None: rows} if rows else {}
-        rows = self.copies[domain]
-        return {seed: self.transfer(system, seed, domain, rows) for seed in self.plan.seed_numbers}
+    def setup(self, seed: int) -> Setup:
+        """What a system is given."""
+        return Setup(
+            data=self.data.training,
+            seed=seed,
+            device=self.device,
+            root=self.folder,
+            settings=self.plan.settings,
+        )
+
+    def fitted(self, system: System, seed: int) -> System:
+        """A copy of `system`, trained or loaded."""
+        key = system.name, seed
+        if key not in self._latest:
+            self._latest.clear()
+            fitted = copy.deepcopy(system)
+            fitted.fit(self.setup(seed))
+            self._latest[key] = fitted
+            if isinstance(fitted, ModelSystem):
+                self._run_facts[key] = fitted.facts()
+        return self._latest[key]
+
+    def run_facts(self, system: System, seed: int) -> RunFacts:
+        """Empty, unless the system is a text model."""
+        if not isinstance(system, ModelSystem):
+            return RunFacts()
+        if (system.name, seed) not in self._run_facts:
+            self.fitted(system, seed)
+        return self._run_facts[system.name, seed]
+
+    def outputs(
+        self,
+        system: System,
+        seed: int,
+        domain: str,
+        *,
+        strength: float | None = None,
+        other: tuple[str, Sequence[Transfer]] | None = None,
+    ) -> list[Transfer]:
+        """The rows of `tested[domain]`, with the system's outputs.
+
+        Args:
+            strength: in place of the plan's.
+            other: a name for other rows of this domain, and those rows, to transfer instead.
+        """
+        strength = self.plan.strength if strength is None else strength
+        part, rows = (f"{domain}.{other[0]}", other[1]) if other else (domain, self.tested[domain])
+        file = self.data.outputs_file(file_stem(system.name), seed, strength, part)
+        setup = self.setup(seed)
+        origin = {"system": system.name, "seed": seed, "strength": strength}
+        origin |= origin_of(system, setup) | {"run": self.run_facts(system, seed).identity}
+        return stored_outputs(
+            self.folder,
+            self.folder / "outputs" / file,
+            rows,
+            origin,
+            lambda: transferred(self.fitted(system, seed), rows, domain, strength),
+            is_version_1=system.is_version_1(setup),
+        )
 
     def scorer(self, domain: str) -> Scorer:
+        """The domain's judges."""
+        if domain not in self._consulted:
+            self._consulted.append(domain)
         if domain not in self._scorers:
-            self._scorers[domain] = Scorer(self.domains[domain], self.plan.judges, self._device)
+            judged, plan = self.data.judged[domain], self.plan
+            self._scorers[domain] = Scorer(judged, plan.judges, self.device, plan.scores)
         return self._scorers[domain]
 
-    def score(self, rows: list[Transfer], domain: str) -> Scores:
-        return kept_scores(self.folder, self.scorer(domain), rows, f"on {domain}")
+    def begin_report(self) -> None:
+        self._consulted.clear()
 
-    def transfer(
-        self, system: str, seed: int, domain: str, rows: list[Transfer], suffix: str = ""
-    ) -> list[Transfer]:
-        """`suffix` tells the file of other `rows` from that of the test sentences."""
-        strength = self.plan.strength
-        name = f"{system}-seed{seed}-strength{strength:g}"
-        path = self.folder / "outputs" / name / f"{domain}{suffix}.tsv"
-        # Asked for even if the outputs exist, as that checks the settings that they were made with.
-        pretrained = None if system in SYSTEMS else self.pretrained
+    def signatures(self) -> dict[str, str]:
+        """Of the domains whose judges this report has used."""
+        return {domain: self._scorers[domain].signature for domain in self._consulted}
 
-        def transfer(sources: list[str], target: int) -> list[str]:
-            if pretrained:
-                return pretrained.transferer(system, seed, strength)(sources, target, domain)
-            run = self.lstm_run(system, seed)
-            return run.transfer(sources, to=SENTIMENTS[target], domain=domain, strength=strength)
+    def score(self, rows: Sequence[Transfer], domain: str) -> Scores:
+        """What `evaluate` gives: "accuracy", "bleu" and the rest, and their "intervals"."""
+        return stored_scores(self.folder, self.scorer(domain), rows, f"on {domain}")
 
-        return kept_outputs(path, rows, transfer)
 
-    def _read_published(self, folder: Path) -> dict[tuple[str, str], list[Transfer]]:
-        found = {}
-        for domain, copies in self.copies.items():
-            tested = {source_key(row.source) for row in copies}
-            for system in PUBLISHED:
-                if (path := folder / domain / f"{system}.tsv").exists():
-                    rows = read_outputs(path)
-                    sources = check_alignment(path, rows, self.domains[domain], self.domains)
-                    require(sources == "test", f"{path} does not hold {domain}'s whole test set")
-                    found[system, domain] = [r for r in rows if source_key(r.source) in tested]
-        require(found, f"{folder} holds no DOMAIN/SYSTEM.tsv for any of {', '.join(PUBLISHED)}")
-        return found
+@contextmanager
+def open_study(
+    plan: Plan, data: StudyData, folder: Path, device: torch.device, reports: Sequence[str] = ()
+) -> Iterator[Study]:
+    """Be the only writer of `folder`. `reports` names those of a user's experiments."""
+    names = (*EXPERIMENTS.names(), *reports)
+    outputs = (*_STORED, *data.written, *(f"{file_stem(name)}.*" for name in names))
+    with claim_folder(folder, data.identity(), outputs, provenance=data.provenance()):
+        data.write()
+        yield Study(plan, data, folder, device)
+
+
+def transferred(
+    system: System, rows: Sequence[Transfer], domain: str, strength: float
+) -> list[Transfer]:
+    """`rows`, with the outputs of a fitted system."""
+    found = list(rows)
+    for target in (0, 1):
+        places = [place for place, row in enumerate(rows) if row.target == target]
+        if not places:
+            continue
+        sources = [rows[place].source for place in places]
+        outputs = system.transfer(sources, target=target, domain=domain, strength=strength)
+        _check_outputs(system.name, outputs, len(places))
+        for place, output in zip(places, outputs, strict=True):
+            found[place] = rows[place]._replace(output=output)
+    return found
+
+
+def _check_outputs(name: str, outputs: Sequence[str], count: int) -> None:
+    require(
+        isinstance(outputs, list | tuple),
+        f"{name} must return a list of sentences, not {type(outputs).__name__}",
+    )
+    require(len(outputs) == count, f"{name} gave {len(outputs)} output(s) for {count} source(s)")
+    for output in outputs:
+        require(isinstance(output, str), f"{name} gave {output!r:.40}, which is not text")
+        require(
+            len(output) <= MAX_CHARACTERS,
+            f"{name} gave an output that passes the limit of {MAX_CHARACTERS:,} characters",
+        )

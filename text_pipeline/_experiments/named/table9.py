@@ -1,0 +1,14 @@
+"""Table 9: preservation by embeddings."""
+
+from functools import partial
+
+from text_pipeline._experiments.experiment import TextExperiment
+from text_pipeline._experiments.named._tables import COMPARED, COMPARED_PRETRAINED, one_score_report
+
+EXPERIMENT = TextExperiment(
+    report=partial(
+        one_score_report, title="Table 9: preservation by embeddings", key="preservation"
+    ),
+    systems=COMPARED,
+    pretrained_systems=COMPARED_PRETRAINED,
+)

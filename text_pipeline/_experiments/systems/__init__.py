@@ -1,0 +1,1 @@
+"""A file for each compared system, which it gives as `SYSTEM`."""

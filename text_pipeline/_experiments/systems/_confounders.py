@@ -1,0 +1,74 @@
+"""The method with confounders, and its controls, as systems."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from text_pipeline._core.model import load_model
+from text_pipeline._core.pretrained import model_revision
+from text_pipeline._core.run import Run
+from text_pipeline._core.run_folder import digest_of, is_finished
+from text_pipeline._experiments.model_system import ReleasedModelSystem
+from text_pipeline._experiments.system import SHORT_DIGEST, Setup
+from text_pipeline._experiments.systems._released import adopt
+from text_pipeline._models.confounders.corpus import Groups, read_groups
+from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings, Method
+from text_pipeline._models.confounders.train import train_on_groups
+from theory_checks._common.errors import require
+from theory_checks._common.files import write_text
+from theory_checks._common.options import to_stored
+
+
+class ConfounderSystem(ReleasedModelSystem):
+    """On plain domains, each one's labelled training sentences are a corpus of either group."""
+
+    def __init__(self, method: Method) -> None:
+        super().__init__(load_model("confounders"), method=method)
+
+    def identity(self, setup: Setup) -> Mapping[str, Any]:
+        require(
+            setup.data.groups or len(setup.data.domains) > 1,
+            f"{self.name} needs two or more domains with labelled training sentences",
+        )
+        return super().identity(setup)
+
+    def train(self, setup: Setup, folder: Path) -> Run:
+        settings = self.settings(setup)
+        groups = setup.data.shared(
+            (Groups, settings.vocabulary),
+            lambda: read_groups(*_group_files(setup), settings.vocabulary, None),
+        )
+        warm_start = None if is_finished(folder) else self._shared_warm_start(setup)
+        return train_on_groups(groups, folder, settings, setup.device, warm_start)
+
+    def style_names(self, setup: Setup) -> Sequence[str]:
+        return GROUPS
+
+    def transfer(
+        self, sources: Sequence[str], *, target: int, domain: str, strength: float
+    ) -> list[str]:
+        rewrites = self.run.explain(sources, to=self.styles[target], strength=strength)
+        return [rewrite.output for rewrite in rewrites]
+
+    def _shared_warm_start(self, setup: Setup) -> Path:
+        """The methods differ only after it."""
+        settings = setup.settings_of(ConfounderSettings)
+        made_by = to_stored(settings) | {"seed": setup.seed, "method": None}
+        key = digest_of([made_by, model_revision(settings.backbone), self.model.revision])
+        released = setup.root / "runs" / f"warm-start-seed{setup.seed}"
+        folder = released.with_name(f"{released.name}-{key[:SHORT_DIGEST]}")
+        if self.model.revision == 1:
+            adopt(released, folder)
+        return folder
+
+
+def _group_files(setup: Setup) -> tuple[Sequence[Path], Sequence[Path]]:
+    if setup.data.groups:
+        return setup.data.groups[0], setup.data.groups[1]
+    files: tuple[list[Path], list[Path]] = [], []
+    for label, group in enumerate(GROUPS):
+        for domain, texts in setup.data.labelled(label).items():
+            path = setup.root / "runs" / "groups" / f"{group}-{domain}.txt"
+            write_text(path, "".join(f"{text}\n" for text in texts))
+            files[label].append(path)
+    return files
