@@ -39,9 +39,6 @@ def add_columns(parser: ArgumentParser) -> None:
     group.add_argument("--column-names", nargs="+", metavar="NAME", help="if there is no header")
 
 
-add_text_column = add_columns
-
-
 def columns_from(arguments: Namespace) -> Columns:
     return Columns(
         text=arguments.text_column,
