@@ -39,29 +39,45 @@ def test_support_span_and_inverse(support, family, seed):
 def test_the_default_is_certified_and_nonlinear(family, seed):
     generator = Generator(GeneratorSettings(family=family), seed=seed)
     data = generator.sample(5000)
+    assert not any(severities(generator).values())
     assert all(assess(generator.support).checks.values())
     assert linear_r2(latents(data), data.x) <= 0.8
+
+
+def severities(generator):
+    """How far g breaks each assumption, from g's values and derivatives alone. 0 is intact."""
+    z, split = torch.tensor(latents(generator.sample(500))), generator.settings.content_dim
+    gradients = torch.autograd.functional.jacobian(lambda z: generator.g(z).sum(dim=0), z[:40])
+    parents = gradients.ne(0).any(dim=1).numpy()
+    ranks = torch.linalg.matrix_rank(gradients, rtol=1e-9).numpy()
+    columns = [set(np.flatnonzero(column)) for column in parents.T]
+    content, style = columns[:split], columns[split:]
+
+    # Where g folds, the path that x takes as c1 rises turns back on itself.
+    line = z[:1].repeat(400, 1)
+    line[:, 0] = torch.linspace(z[:, 0].min(), z[:, 0].max(), len(line))
+    steps = generator.g(line).diff(dim=0)
+    turns = line[1:-1, 0][(steps[1:] * steps[:-1]).sum(dim=1) < 0]
+    return {
+        "i": int((z[:, :1] < turns).sum()),
+        "ii": int((ranks < parents.sum(axis=1)).sum()),
+        "iii": max(0, 1 + max(map(len, style)) - min(map(len, content))),
+        "2": sum(c <= s or s <= c for c in content for s in style),
+    }
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("violate", ["i", "ii", "iii", "2"])
 def test_each_assumption_breaks_alone_and_by_degree(family, violate):
-    def severity(generator):
-        witness = generator.label.checks[violate].witness
-        if violate == "i":
-            z = torch.tensor(latents(generator.sample(2000)))
-            return (generator.g.fold(z + 1e-3) < generator.g.fold(z)).double().mean()
-        if violate == "iii":
-            return -generator.support.margin
-        return witness["deficient_rows" if violate == "ii" else "nested_pairs"]
-
     slight, bad = (
-        Generator(GeneratorSettings(family=family), Violation(violate, degree), seed=100)
+        severities(
+            Generator(GeneratorSettings(family=family), Violation(violate, degree), seed=100)
+        )
         for degree in (0.1, 1)
     )
-    for generator in (slight, bad):
-        assert [name for name, check in generator.label.checks.items() if not check] == [violate]
-    assert severity(slight) < severity(bad)
+    for found in (slight, bad):
+        assert [name for name, severity in found.items() if severity] == [violate]
+    assert slight[violate] < bad[violate]
 
 
 def test_a_mislabelled_generator_is_refused(monkeypatch):

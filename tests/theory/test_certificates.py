@@ -13,7 +13,7 @@ from theory_checks import (
     check_sparser_style,
     strategies,
 )
-from theory_checks._cancellation import cheapest_completion, families
+from theory_checks._cancellation import cheapest_completion, subspaces
 from theory_checks._certificates import cancellation_floors
 from theory_checks.verify import _smooth_claims as claims
 
@@ -50,10 +50,10 @@ def literal_condition_b(support):
     return True
 
 
-def test_families_of_a_known_matrix():
-    found = families([[1, 0], [0, 1], [1, 1], [2, 2]])
+def test_subspaces_of_a_known_matrix():
+    found = subspaces([[1, 0], [0, 1], [1, 1], [2, 2]])
     assert {tuple(sorted(f.rows)) for f in found} == {(0, 1, 2, 3), (1, 2, 3), (0, 2, 3), (0, 1)}
-    assert cheapest_completion([], 2, found, lambda family: len(family.rows)) == 2 + 3
+    assert cheapest_completion([], 2, found, lambda subspace: len(subspace.rows)) == 2 + 3
 
 
 @given(strategies.supports(5, 4))

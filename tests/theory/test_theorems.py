@@ -13,11 +13,11 @@ from theory_checks import (
     brute_force,
     check_partial_overlap,
     check_sparser_style,
+    jacobian_support,
     predict,
     strategies,
 )
 from theory_checks._cases import every_support
-from theory_checks._function import Probe
 from theory_checks.verify import _support_claims as claims
 
 UNSHRUNK = settings(max_examples=2000, phases=[Phase.generate])
@@ -68,23 +68,33 @@ def test_readings_of_eq_4(support):
     assert claims.components_identified_iff_not_nested(support)
 
 
+def smooth_rivals_support(case, waves):
+    """Of ĝ = g ∘ h⁻¹, with a curved h. Rows of g with `waves` ≥ d_z meet the span condition."""
+    support, transform = case
+    rng = np.random.default_rng(0)
+    # With one wave of equal weights, a row's gradients all point one way.
+    weights = rng.normal(size=(waves, *support.matrix.shape)) if waves > 1 else np.ones((1, 1, 1))
+    weights, mix = torch.tensor(weights * support.matrix), torch.tensor(transform).double()
+
+    def rival(z_hat):
+        z = torch.sinh(z_hat) @ mix.T
+        return torch.sin(z @ weights.mT).sum(dim=0)
+
+    return jacobian_support(rival, rng.normal(size=(20, support.latent_dim)))
+
+
 @settings(max_examples=25)
-@given(st.integers(2, 5).flatmap(strategies.invertible_matrices), st.integers(0, 99))
-def test_eq_8_chain_rule(transform, seed):
-    rng, dim = np.random.default_rng(seed), len(transform)
-    weights, mix = torch.tensor(rng.normal(size=(dim, 7))), torch.tensor(transform).double()
+@given(with_transforms(strategies.supports(5)))
+def test_eq_8_gives_a_smooth_rival_the_support_of_eq_11(case):
+    support, transform = case
+    found = smooth_rivals_support(case, waves=support.latent_dim)
+    assert np.array_equal(found, support.matrix @ (transform != 0))
 
-    def g(z):
-        return torch.sin(z @ weights)
 
-    def h_inverse(z_hat):
-        return torch.sinh(z_hat) @ mix.T
-
-    z_hat = rng.normal(size=(5, dim))
-    z = h_inverse(torch.tensor(z_hat)).numpy()
-    estimate = Probe(lambda points: g(h_inverse(points)), z_hat).jacobians(z_hat)
-    expected = Probe(g, z).jacobians(z) @ (transform * np.cosh(z_hat)[:, None])
-    np.testing.assert_allclose(estimate, expected, atol=1e-10)
+def test_a_smooth_rival_can_be_sparser_without_the_span_condition():
+    case = Support([[1, 0], [1, 1], [0, 1]], 1), np.array([[1, 0], [-1, 1]])
+    assert smooth_rivals_support(case, waves=2)[1].tolist() == [True, True]
+    assert smooth_rivals_support(case, waves=1)[1].tolist() == [False, True]
 
 
 @given(with_transforms(strategies.supports(6)))
