@@ -29,7 +29,12 @@ class Family(Protocol):
 
 
 def masked_weights(support: Support, units: int, rng: np.random.Generator) -> Floats:
-    """[d_x, units, d_z], non-zero exactly on each row's parents, of about unit length."""
+    """[d_x, units, d_z], non-zero exactly on each row's parents, of about unit length.
+
+    >>> support = Support([[1, 0], [1, 1], [0, 1]], content_dim=1)
+    >>> masked_weights(support, units=5, rng=np.random.default_rng(0)).shape
+    (3, 5, 2)
+    """
     mask = support.matrix[:, None, :]
     weights = rng.standard_normal((support.observed_dim, units, support.latent_dim)) * mask
     return weights / np.sqrt(np.maximum(mask.sum(axis=2, keepdims=True), 1))

@@ -17,6 +17,8 @@ from theory_checks._support import Support
 from theory_checks._types import Floats
 
 _CONTRACTION = 0.9
+_INVERSE_STEPS = math.ceil(math.log(1e-15, _CONTRACTION))  # to the precision of float64
+_SETTLED = 1e-13
 _DEFAULT_NONLINEARITY = 0.25
 _GAIN_RANGE = (0.005, 4.0)
 _USUAL_GAIN_TRIES = 12
@@ -68,13 +70,13 @@ class Mixing:
         return torch.where(self._folded, mirrored, z)
 
     def inverse(self, x: Tensor) -> Tensor:
-        """z from noiseless x, by fixed-point iteration on the matched rows."""
+        """z, [n, d_z], from noiseless x, [n, d_x], by fixed-point iteration on the matched rows."""
         require(not self._folded.any(), "this g violates 1-i, so it has no inverse")
         target = (x * self._unit + self._centre)[:, self._matched]
         z = target @ self._unmix.T
-        for _ in range(math.ceil(math.log(1e-15) / math.log(_CONTRACTION))):
+        for _ in range(_INVERSE_STEPS):
             previous, z = z, (target - self._curved(z)[:, self._matched]) @ self._unmix.T
-            if (z - previous).abs().max() < 1e-13:
+            if (z - previous).abs().max() < _SETTLED:
                 break
         return z
 

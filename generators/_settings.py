@@ -13,7 +13,13 @@ Assumption = Literal["none", "i", "ii", "iii", "2"]
 
 @dataclass(frozen=True, kw_only=True)
 class GeneratorSettings:
-    """The process of Eq. 1-2: c ~ p(c|u), s = g_s(s̃; c, u), x = g(c, s) + noise."""
+    """The process of Eq. 1-2: c ~ p(c|u), s = g_s(s̃; c, u), x = g(c, s) + noise.
+
+    Each field is a flag of `python -m generators`, and is described beside its default.
+
+    >>> GeneratorSettings(family="tanh", content_dim=3).latent_dim
+    5
+    """
 
     family: str = option("sine", "the form of g", registry=FAMILIES)
     content_dim: int = option(4, "content latents", low=1, high=32)
@@ -63,6 +69,9 @@ class Violation:
     | ii      | a share d of the rows with several parents is linear                     |
     | iii     | style columns outgrow content columns by d times the intact margin       |
     | 2       | in a share d of content-style pairs, the content column holds the style  |
+
+    >>> Violation("iii", degree=0)
+    Violation(violate='none', degree=0.0)
     """
 
     violate: Assumption = option("none", "the assumption to break")
@@ -80,5 +89,7 @@ class Violation:
 
 def settings_for(support: Support | None, **options: Any) -> GeneratorSettings:
     """Settings whose dimensions, unless given, are those of the user's own support."""
-    names = ("observed_dim", "content_dim", "style_dim") if support else ()
+    if support is None:
+        return GeneratorSettings(**options)
+    names = ("observed_dim", "content_dim", "style_dim")
     return GeneratorSettings(**({name: getattr(support, name) for name in names} | options))

@@ -1,5 +1,7 @@
 """Supports placed by two numbers: how far they meet Assumption 1-iii, and Assumption 2."""
 
+import math
+
 import numpy as np
 from scipy.optimize import LinearConstraint, milp
 
@@ -10,7 +12,8 @@ from theory_checks._matching import structural_rank
 from theory_checks._support import Support
 from theory_checks._types import Bools
 
-_ATTEMPTS = 100
+_ATTEMPTS, _ATTEMPTS_A_STAGE = 100, 4
+_ROUNDING = 1e-9
 
 
 def shaped_support(
@@ -29,11 +32,12 @@ def shaped_support(
         smaller >= 1 and max(content_rows, style_rows) <= rows,
         f"a margin of {margin} needs columns of {content_rows} and {style_rows} rows, of {rows}",
     )
-    shared = int(overlap * smaller + 1e-9)
+    shared = int(overlap * smaller + _ROUNDING)
     paired = np.arange(settings.style_dim) % settings.content_dim
     for attempt in range(_ATTEMPTS):
         # Style columns are disjoint if that can be done, and else overlap more and more.
-        room = rows - (rows - style_rows) * (attempt // 4) // (_ATTEMPTS // 4)
+        stage, stages = attempt // _ATTEMPTS_A_STAGE, _ATTEMPTS // _ATTEMPTS_A_STAGE
+        room = rows - (rows - style_rows) * stage // stages
         matrix = np.zeros((rows, settings.latent_dim), dtype=bool)
         style = draw_style_columns(room, settings.style_dim, style_rows, rng)
         matrix[rng.permutation(rows)[:room], settings.content_dim :] = style
@@ -55,8 +59,9 @@ def _fill_content(
     for index in range(content_dim):
         orphans = rng.permutation(np.flatnonzero(~matrix.any(axis=1)))
         priority = rng.random(len(matrix))
-        priority[orphans[: -(-len(orphans) // (content_dim - index))]] += 2
-        low, high = [size, *(shared * (paired == index))], [size, *[shared] * len(paired)]
+        priority[orphans[: math.ceil(len(orphans) / (content_dim - index))]] += 2  # these first
+        low = [size, *np.where(paired == index, shared, 0)]
+        high = [size, *np.full(len(paired), shared)]
         bounds = LinearConstraint(counted, low, high)
         best = milp(-priority, constraints=bounds, integrality=1, bounds=(0, 1))
         if not best.success:

@@ -7,7 +7,11 @@ from theory_checks._types import Check
 
 
 def check_sparser_style(support: Support) -> Check:
-    """Assumption 1-iii: every content column has more rows than every style column."""
+    """Assumption 1-iii: every content column has more rows than every style column.
+
+    >>> check_sparser_style(Support([[1, 0], [1, 1], [0, 1]], content_dim=1)).explanation
+    'the sparsest content column, c1, has 2 rows and the densest style column, s1, has 2'
+    """
     sizes = support.sizes
     content = int(sizes[: support.content_dim].argmin())
     style = support.content_dim + int(sizes[support.content_dim :].argmax())
@@ -27,7 +31,11 @@ def check_sparser_style(support: Support) -> Check:
 
 
 def check_partial_overlap(support: Support) -> Check:
-    """Assumption 2: no content column contains a style column, or lies inside one."""
+    """Assumption 2: no content column contains a style column, or lies inside one.
+
+    >>> check_partial_overlap(Support([[1, 0], [1, 1]], content_dim=1)).witness
+    {'content_column': 0, 'style_column': 1, 'nested_pairs': 1}
+    """
     split, sizes = support.content_dim, support.sizes
     shared = support.overlaps[:split, split:]
     nested = np.argwhere(shared >= np.minimum.outer(sizes[:split], sizes[split:]))

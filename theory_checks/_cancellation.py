@@ -11,7 +11,7 @@ Vector = Sequence[int]
 Matrix = Sequence[Vector]
 
 
-class Family(NamedTuple):
+class Subspace(NamedTuple):
     """The space of all v for which J·v stays inside `rows`. A typical v touches all of them."""
 
     rows: frozenset[int]
@@ -23,19 +23,19 @@ class Family(NamedTuple):
         return {index for vector in self.basis for index, entry in enumerate(vector) if entry}
 
 
-def families(*jacobians: Matrix) -> list[Family]:
-    """One family for each set of rows that some v ≠ 0 touches, in any of the Jacobians."""
+def subspaces(*jacobians: Matrix) -> list[Subspace]:
+    """One subspace for each set of rows that some v ≠ 0 touches, in any of the Jacobians."""
     dim, count = len(jacobians[0][0]), len(jacobians[0])
     # Each vector carries its images: entry dim + k·count + i is row i of Jacobian k.
     start = [
         [*unit, *(row[column] for jacobian in jacobians for row in jacobian)]
         for column, unit in enumerate(_identity(dim))
     ]
-    found: dict[frozenset[int], Family] = {}
+    found: dict[frozenset[int], Subspace] = {}
 
     def visit(basis: Matrix, first_row: int) -> None:
         rows = frozenset(i % count for v in basis for i, entry in enumerate(v[dim:]) if entry)
-        found.setdefault(rows, Family(rows, [vector[:dim] for vector in basis]))
+        found.setdefault(rows, Subspace(rows, [vector[:dim] for vector in basis]))
         for row in (row for row in rows if row >= first_row):
             narrower = basis
             for position in range(dim + row, len(basis[0]), count):
@@ -48,20 +48,23 @@ def families(*jacobians: Matrix) -> list[Family]:
 
 
 def cheapest_completion(
-    chosen: Sequence[Family], count: int, options: Iterable[Family], price: Callable[[Family], int]
+    chosen: Sequence[Subspace],
+    count: int,
+    options: Iterable[Subspace],
+    price: Callable[[Subspace], int],
 ) -> int:
     """The least price of `count` further columns, independent of each other and of `chosen`.
 
-    Any v is a sum of vectors from one-dimensional families on fewer rows, so those suffice; and
+    Any v is a sum of vectors from one-dimensional subspaces on fewer rows, so those suffice; and
     independent sets form a matroid, so the greedy choice is optimal.
     """
-    lines = sorted((family for family in options if len(family.basis) == 1), key=price)
+    lines = sorted((subspace for subspace in options if len(subspace.basis) == 1), key=price)
     normals, prices = _identity(len(lines[0].basis[0])), []
-    for index, family in enumerate([*chosen, *lines]):
-        if any(products := [_dot(normal, family.basis[0]) for normal in normals]):
+    for index, subspace in enumerate([*chosen, *lines]):
+        if any(products := [_dot(normal, subspace.basis[0]) for normal in normals]):
             normals = _kernel(normals, products)
             if index >= len(chosen):
-                prices.append(price(family))
+                prices.append(price(subspace))
     return sum(prices[:count])
 
 

@@ -28,7 +28,14 @@ def cancellation_floors(support: Support) -> Ints:
 
 
 def check_condition_a(support: Support) -> Check:
-    """(A): min_C δ − max_S δ > Σ_S (n_s − δ_s). Every minimiser of Eq. 3 then recovers content."""
+    """(A): min_C δ − max_S δ > Σ_S (n_s − δ_s). Every minimiser of Eq. 3 then recovers content.
+
+    δ_j is the fewest rows that cancellation can leave to a column that involves latent j, and n_j
+    the rows that the latent has. The condition is sufficient for a generic g, and not necessary.
+
+    >>> check_condition_a(Support([[1, 0], [1, 0], [1, 0], [0, 1]], content_dim=1)).holds
+    True
+    """
     split = support.content_dim
     floors = cancellation_floors(support)
     content = int(floors[:split].argmin())
@@ -57,6 +64,9 @@ def check_condition_b(support: Support) -> Check:
 
     Undecided when overlapping style columns have more than `MAX_STYLE_SUBSETS` subsets and
     the smallest that many all pass.
+
+    >>> check_condition_b(Support([[1, 0], [1, 0], [1, 0], [0, 1]], content_dim=1)).witness
+    {'column': 0, 'style_columns': [1], 'added': 1, 'cancelled': 1}
     """
     disjoint = support.style.sum(axis=1).max() <= 1
     # For disjoint styles both sides of (B) add up over the set, so single styles decide it.
@@ -109,7 +119,9 @@ def _first_failure(
     is_content = np.arange(rows.shape[1]) < split
     cancelled = np.where(is_content, heaviest[:, None], set_sizes[:, None])
     outside_set = np.pad(~subsets, ((0, 0), (split, 0)), constant_values=True)
-    for subset, column in np.argwhere((added <= cancelled) & outside_set)[:1]:
-        styles = (split + np.flatnonzero(subsets[subset])).tolist()
-        return int(column), styles, int(added[subset, column]), int(cancelled[subset, column])
-    return None
+    failures = np.argwhere((added <= cancelled) & outside_set)
+    if not len(failures):
+        return None
+    subset, column = failures[0]
+    styles = (split + np.flatnonzero(subsets[subset])).tolist()
+    return int(column), styles, int(added[subset, column]), int(cancelled[subset, column])

@@ -9,7 +9,7 @@ import numpy as np
 from sympy import Expr, Matrix, Rational, cos, oo, pi, simplify, sin, sqrt, symbols
 
 from theory_checks._assumptions import check_partial_overlap, check_sparser_style
-from theory_checks._cancellation import cheapest_completion, families
+from theory_checks._cancellation import cheapest_completion, subspaces
 from theory_checks._certificates import check_condition_a, check_condition_b
 from theory_checks._oracle import brute_force
 from theory_checks._support import Support
@@ -28,7 +28,11 @@ class Fact(NamedTuple):
 
 @dataclass(frozen=True)
 class Counterexample:
-    """`facts()` recomputes the example, and yields each value beside the one that is claimed."""
+    """`facts()` recomputes the example, and yields each value beside the one that is claimed.
+
+    >>> all(fact.holds for fact in COUNTEREXAMPLES["X1"].facts())
+    True
+    """
 
     shows: str
     facts: Callable[[], Iterator[Fact]]
@@ -103,11 +107,15 @@ def _x6() -> Iterator[Fact]:
     truth = Support(np.array(rows) != 0, 3)
     yield Fact("(A) and (B)", True, bool(check_condition_a(truth) and check_condition_b(truth)))
     # Two rows are proportional on (c2, c3), so J is not generic and (A) alone would not do.
-    with_content = min(len(family.rows) for family in families(rows) if min(family.latents) < 3)
+    with_content = min(
+        len(subspace.rows) for subspace in subspaces(rows) if min(subspace.latents) < 3
+    )
     yield Fact("a style column with content in it costs more", True, with_content > len(styled))
-    pure = families([row[:3] for row in styled])
+    pure = subspaces([row[:3] for row in styled])
     yield Fact(
-        "least overlap without a leak", 12, cheapest_completion([], 3, pure, lambda f: len(f.rows))
+        "least overlap without a leak",
+        12,
+        cheapest_completion([], 3, pure, lambda one: len(one.rows)),
     )
     transform = Matrix(styled[:4]).inv()[:, :3].row_join(Matrix([0, 0, 0, 1]))
     yield Fact("T is invertible and leaks", True, transform.det() != 0 and any(transform[3, :3]))

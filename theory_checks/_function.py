@@ -62,10 +62,13 @@ class Probe:
         self.values(self.points[:1])
         jacobians = self.jacobians(self.points)
         require(np.isfinite(jacobians).all(), "the Jacobian is not finite at some of the points")
-        for axes in ((0, 2), (0, 1)):
-            peak = np.abs(jacobians).max(axis=axes, keepdims=True)
-            jacobians = jacobians / np.where(peak > 0, peak, 1)
-            if axes == (0, 2):
-                # Before columns are rescaled, which would blow a cancelled column up to size 1.
-                jacobians *= np.abs(jacobians).max(axis=0) > self.tolerance
-        return jacobians
+        jacobians = _scaled_to_peak(jacobians, axes=(0, 2))
+        # Before columns are rescaled, which would blow a cancelled column up to size 1.
+        is_rounding = np.abs(jacobians).max(axis=0) <= self.tolerance
+        jacobians[:, is_rounding] = 0
+        return _scaled_to_peak(jacobians, axes=(0, 1))
+
+
+def _scaled_to_peak(values: Floats, axes: tuple[int, int]) -> Floats:
+    peak = np.abs(values).max(axis=axes, keepdims=True)
+    return values / np.where(peak > 0, peak, 1)

@@ -1,7 +1,4 @@
-"""Sampled checks of Assumption 1 on a differentiable function.
-
-Each takes a PyTorch function [n, d_z] → [n, d_x] and points [n, d_z] from the latent domain.
-"""
+"""Sampled checks of Assumption 1 on a differentiable function."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +9,21 @@ from theory_checks._function import Probe, TorchFunction
 from theory_checks._types import Bools, Check, Floats
 
 _SEARCH_STEPS = 30
+_FIRST_DAMPING, _DAMPING_FACTOR, _DAMPING_RANGE = 0.1, 10, (1e-9, 1e9)
+_DISTINCT = 0.1  # standard deviations between two points that count as different
 
 
 def jacobian_support(function: TorchFunction, points: ArrayLike) -> Bools:
-    """The [d_x, d_z] entries of the Jacobian that are non-zero at some of the points."""
+    """The [d_x, d_z] entries of the Jacobian that are non-zero at some of the points.
+
+    Args:
+        function: maps a tensor [n, d_z] to [n, d_x], each row alone, with PyTorch's operations.
+        points: [n, d_z], from the latents' domain.
+
+    >>> points = np.random.default_rng(0).normal(size=(16, 2))
+    >>> jacobian_support(lambda z: z.cumsum(dim=1).sin(), points).astype(int).tolist()
+    [[1, 0], [1, 1]]
+    """
     return (Probe(function, points).sampled_jacobians() != 0).any(axis=0)
 
 
@@ -24,6 +32,14 @@ def check_span(function: TorchFunction, points: ArrayLike) -> Check:
 
     The other half, that the estimate's support loses nothing to cancellation, is a property of
     the estimator. No check on a generator can decide it.
+
+    Args:
+        function: maps a tensor [n, d_z] to [n, d_x], each row alone, with PyTorch's operations.
+        points: [n, d_z], from the latents' domain; at least d_z of them.
+
+    >>> points = np.random.default_rng(0).normal(size=(16, 2))
+    >>> check_span(lambda z: z.cumsum(dim=1), points).witness
+    {'row': 1, 'rank': 1, 'parents': [0, 1], 'deficient_rows': 1}
     """
     probe = Probe(function, points)
     count, latent_dim = probe.points.shape
@@ -54,6 +70,15 @@ def check_invertible(
     """Assumption 1-i: look for two points with one image, then for a singular Jacobian.
 
     A failure comes with its witness. A pass means only that the search found none.
+
+    Args:
+        function: maps a tensor [n, d_z] to [n, d_x], each row alone, with PyTorch's operations.
+        points: [n, d_z], from the latents' domain; the search starts at each.
+        progress: called with the share of the search that is done.
+
+    >>> points = np.random.default_rng(0).normal(size=(16, 2))
+    >>> check_invertible(lambda z: z**2, points).explanation
+    'two different points have the same image'
     """
     probe = Probe(function, points)
     require(len(probe.points) >= 2, "the invertibility check needs at least 2 points")
@@ -84,7 +109,7 @@ def _find_collision(probe: Probe, progress: Progress | None) -> tuple[Floats, Fl
     x_unit, z_unit = (np.where(a.std(axis=0) > 0, a.std(axis=0), 1) for a in (targets, points))
     z = np.roll(points, 1, axis=0)
     residual = (probe.values(z) - targets) / x_unit
-    damping = np.full(len(z), 0.1)
+    damping = np.full(len(z), _FIRST_DAMPING)
     for step in range(_SEARCH_STEPS):
         if progress:
             progress(step / _SEARCH_STEPS)
@@ -94,8 +119,9 @@ def _find_collision(probe: Probe, progress: Progress | None) -> tuple[Floats, Fl
         trial_residual = (probe.values(trial) - targets) / x_unit
         better = np.linalg.norm(trial_residual, axis=1) < np.linalg.norm(residual, axis=1)
         z[better], residual[better] = trial[better], trial_residual[better]
-        damping = np.clip(np.where(better, damping / 10, damping * 10), 1e-9, 1e9)
+        damping = np.where(better, damping / _DAMPING_FACTOR, damping * _DAMPING_FACTOR)
+        damping = np.clip(damping, *_DAMPING_RANGE)
     same_image = np.abs(residual).max(axis=1) < probe.tolerance
     distance = np.where(same_image, np.abs((z - points) / z_unit).max(axis=1), 0)
     farthest = int(distance.argmax())
-    return (points[farthest], z[farthest]) if distance[farthest] > 0.1 else None
+    return (points[farthest], z[farthest]) if distance[farthest] > _DISTINCT else None

@@ -18,10 +18,20 @@ from theory_checks._types import Bools, Check, Floats, Ints
 _TRIES = 8
 _ENTRIES_PER_SIZE = 300_000  # of submatrices; beyond it they are drawn at random
 _MAX_SIZE = 16
+_ROUNDING = 1e-12
 
 
 def check_generic(function: TorchFunction, points: ArrayLike) -> Check:
-    """What (A) assumes: the Jacobian is generic."""
+    """What (A) assumes: the Jacobian is generic.
+
+    Args:
+        function: maps a tensor [n, d_z] to [n, d_x], each row alone, with PyTorch's operations.
+        points: [n, d_z], from the latents' domain.
+
+    >>> points = np.random.default_rng(0).normal(size=(16, 2))
+    >>> check_generic(lambda z: z @ z.new_ones(2, 2), points).witness
+    {'rows': [0, 1], 'columns': [0, 1]}
+    """
     probe = Probe(function, points)
     jacobians = probe.sampled_jacobians()
     return _check_minors(jacobians[:_TRIES], np.any(jacobians, axis=0), probe.tolerance, "Jacobian")
@@ -35,6 +45,15 @@ def check_interaction_generic(
     The Jacobians at one c and d_c values of s are stacked, sharing their content columns, and
     that matrix must be generic. Any g of the form a(c) + b(s) fails once two content latents
     share one of those rows. A witness indexes the stacked matrix.
+
+    Args:
+        function: maps a tensor [n, d_z] to [n, d_x], each row alone, with PyTorch's operations.
+        points: [n, d_z], from the latents' domain; at least d_c of them.
+        content_dim: d_c, the number of leading latents that are content.
+
+    >>> points = np.random.default_rng(0).normal(size=(16, 3))
+    >>> check_interaction_generic(lambda z: z.cumsum(dim=1), points, content_dim=2).holds
+    False
     """
     probe = Probe(function, points)
     count, dim = probe.points.shape
@@ -63,9 +82,9 @@ def _check_minors(matrices: Floats, support: Bools, tolerance: float, name: str)
         for matrix in matrices:
             singular = _singular(matrix[rows[:, :, None], columns[:, None]], tolerance)
             rows, columns = rows[singular], columns[singular]
-        matched = ~_singular(reference[rows[:, :, None], columns[:, None]], 1e-12)
-        for index in np.flatnonzero(matched)[:1]:
-            witness = {"rows": rows[index].tolist(), "columns": columns[index].tolist()}
+        matched = ~_singular(reference[rows[:, :, None], columns[:, None]], _ROUNDING)
+        if matched.any():
+            witness = {"rows": rows[matched][0].tolist(), "columns": columns[matched][0].tolist()}
             explanation = (
                 f"a {size} × {size} submatrix of the {name} is singular at all {len(matrices)} "
                 "points, although its support has a perfect matching"

@@ -45,7 +45,17 @@ class Minimisers:
 
 
 def brute_force(support: Support, objective: Objective = sparsity_then_overlap) -> Minimisers:
-    """Minimise `objective` over every T. Limited to 4 latents."""
+    """Minimise `objective` over every T. Limited to 4 latents.
+
+    Args:
+        support: the true one.
+        objective: takes Eq. 3 for each model, [models], and the overlap of each content-style
+            pair, [models, d_c·d_s], and returns the keys to minimise, each [models], in order.
+
+    >>> found = brute_force(Support([[1, 0], [1, 0], [1, 1]], content_dim=1))
+    >>> found.content_identified, found.style_identified
+    (True, False)
+    """
     dim, split = support.latent_dim, support.content_dim
     require(
         dim <= MAX_ORACLE_LATENTS,

@@ -133,7 +133,11 @@ def _leaks(support: Support, optima: Bools, use_overlap: bool) -> Bools:
     contained = matrix.T @ (1 - matrix) == 0
     leaks = np.zeros_like(contained)
     for is_style in optima:
-        priced = matrix[support.matrix[:, is_style].any(axis=1) & use_overlap]
-        leaks |= np.where(is_style, contained, priced.T @ (1 - priced) == 0)
+        if use_overlap:
+            priced = matrix[support.matrix[:, is_style].any(axis=1)]
+            free_for_content = priced.T @ (1 - priced) == 0
+        else:
+            free_for_content = np.ones_like(contained)
+        leaks |= np.where(is_style, contained, free_for_content)
     np.fill_diagonal(leaks, False)
     return leaks

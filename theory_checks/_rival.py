@@ -21,16 +21,18 @@ class Rival:
     description: str
 
     def encode(self, c: ArrayLike, s: ArrayLike) -> tuple[Floats, Floats]:
-        """The rival's (ĉ, ŝ) for these true latents."""
+        """The rival's (ĉ, ŝ) for true latents c, [n, d_c], and s, [n, d_s], in those shapes."""
         z = np.linalg.solve(self.transform, np.column_stack([c, s]).T).T
         return z[:, : self.support.content_dim], z[:, self.support.content_dim :]
 
     def decoder(self, function: TorchFunction) -> TorchFunction:
+        """The rival's ĝ for the true g, which both map [n, d_z] to [n, d_x]."""
         return lambda z: function(z @ z.new_tensor(self.transform).T)
 
     def verify(self, function: TorchFunction, points: ArrayLike) -> Check:
         """Measure, at these true latents, that x is the same, the cost no greater, and T mixed.
 
+        `function` is the true g, [n, d_z] → [n, d_x], and `points` are [n, d_z].
         The witness holds the measurements, whether or not the check passes.
         """
         split, truth = self.support.content_dim, Probe(function, points)
@@ -55,7 +57,14 @@ class Rival:
 
 
 def find_rival(support: Support) -> Rival | None:
-    """A rival wherever `predict` says that a block is not identified; otherwise None."""
+    """A rival wherever `predict` says that a block is not identified; otherwise None.
+
+    >>> rival = find_rival(Support([[1, 0], [1, 0], [1, 1]], content_dim=1))
+    >>> rival.description
+    'takes s1 − c1 for style'
+    >>> [block.tolist() for block in rival.encode(c=[[2.0]], s=[[5.0]])]
+    [[[2.0]], [[3.0]]]
+    """
     prediction, split = predict(support), support.content_dim
     transform = np.eye(support.latent_dim)
     if swap := prediction.content.witness:

@@ -23,6 +23,11 @@ class Cost(NamedTuple):
 class Support:
     """A 0/1 matrix with a row for each observed dimension and the content columns first.
 
+    Args:
+        matrix: [d_x, d_z], with 1 where an observed dimension depends on a latent. It needs full
+            structural rank, as the Jacobian of an invertible g has.
+        content_dim: the number of content columns; the rest are style.
+
     >>> Support([[1, 0], [1, 1], [1, 0], [0, 1]], content_dim=1).cost
     Cost(sparsity=2, overlap=1)
     """

@@ -19,7 +19,7 @@ _LATENT_NAME = re.compile(r"(c|content|s|style)[ _.-]?(\d{0,9})", re.IGNORECASE)
 
 
 def read_support(path: str | Path, content_dim: int, *, header: int | None = None) -> Support:
-    """Read a matrix of 0/1: a row for each observed dimension, the content columns first.
+    r"""Read a matrix of 0/1: a row for each observed dimension, the content columns first.
 
     Columns that are named c1, c2, …, s1, … may come in any order.
 
@@ -29,7 +29,7 @@ def read_support(path: str | Path, content_dim: int, *, header: int | None = Non
         header: in a text table, the last line above the data, or 0 if there is none. By default
             it is found, with a warning if the first row could be either.
 
-    >>> _ = Path("support.csv").write_text("c1,s1\\n1,0\\n1,1\\n0,1\\n")
+    >>> _ = Path("support.csv").write_text("c1,s1\n1,0\n1,1\n0,1\n")
     >>> read_support("support.csv", content_dim=1)
     Support([[1, 0], [1, 1], [0, 1]], content_dim=1)
     """

@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 from sympy import Expr, Matrix, Symbol
 
-from theory_checks._cancellation import Family, cheapest_completion, families
+from theory_checks._cancellation import Subspace, cheapest_completion, subspaces
 from theory_checks._support import Cost, Support
 from theory_checks._types import Bools
 
@@ -64,17 +64,21 @@ class SmoothPair:
         """A lower bound for every smooth model: the least cost of any T at one point."""
         jacobian = self._at(self.g, 0)
         whole = jacobian * sympy.ilcm(*(entry.q for entry in jacobian))
-        options = families([list(map(int, row)) for row in whole.tolist()])
-        return min(_cost_as_style(family, options) for family in options if len(family.basis) == 1)
+        options = subspaces([list(map(int, row)) for row in whole.tolist()])
+        return min(
+            _cost_as_style(subspace, options) for subspace in options if len(subspace.basis) == 1
+        )
 
     def _at(self, outputs: Sequence[Expr], point: int) -> Matrix:
         angles = [_ANGLES[(point + index) % len(_ANGLES)] for index in range(len(self.latents))]
         return self.compose(self.jacobian(outputs), angles)
 
 
-def _cost_as_style(style: Family, options: list[Family]) -> Cost:
+def _cost_as_style(style: Subspace, options: list[Subspace]) -> Cost:
     content_dim = len(style.basis[0]) - 1
-    overlap = cheapest_completion([style], content_dim, options, lambda f: len(f.rows & style.rows))
+    overlap = cheapest_completion(
+        [style], content_dim, options, lambda one: len(one.rows & style.rows)
+    )
     return Cost(len(style.rows), overlap)
 
 

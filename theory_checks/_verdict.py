@@ -87,7 +87,12 @@ class Verdict:
 
 
 def assess(support: Support) -> Verdict:
-    """The assumptions, the support-level prediction and the certificates for one support."""
+    """The assumptions, the support-level prediction and the certificates for one support.
+
+    >>> verdict = assess(Support([[1, 0], [1, 0], [1, 1]], content_dim=1))
+    >>> [name for name, check in verdict.checks.items() if not check]
+    ['assumption_2', 'style_identified', 'style_certified']
+    """
     prediction, condition_a = predict(support), check_condition_a(support)
     if condition_a:
         both = check_condition_b(support)

@@ -1,6 +1,13 @@
 """Hypothesis strategies for your own claims. They construct valid cases and filter none.
 
 The size limits describe the first draw; meeting a premise adds the rows that it needs.
+
+>>> from hypothesis import given, settings
+>>> @settings(max_examples=5, database=None, deadline=None)
+... @given(theorem_1_supports(max_latents=3))
+... def style_is_sparser(support):
+...     assert support.margin > 0
+>>> style_is_sparser()
 """
 
 from hypothesis import strategies as st

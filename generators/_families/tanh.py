@@ -9,6 +9,8 @@ from theory_checks._support import Support
 from theory_checks._types import Floats, Ints
 
 _CANDIDATES = 200
+_MIN_WIDTH = 8
+_INNER_GAIN = 2.5  # so that the second layer leaves tanh's linear range
 
 
 class TanhNetworks:
@@ -19,9 +21,9 @@ class TanhNetworks:
 
     def __init__(self, support: Support, matched: Ints, rng: np.random.Generator) -> None:
         rows, latents = support.matrix.shape
-        width, inner_width = max(8, 2 * latents), 8
+        width, inner_width = max(_MIN_WIDTH, 2 * latents), _MIN_WIDTH
         first = masked_weights(support, width, rng)
-        second = rng.standard_normal((rows, inner_width, width)) * 2.5 / np.sqrt(width)
+        second = rng.standard_normal((rows, inner_width, width)) * _INNER_GAIN / np.sqrt(width)
         last = rng.standard_normal((rows, inner_width)) / np.sqrt(inner_width)
         self.linear: Floats = np.zeros((rows, latents))
         self.linear[matched] = _well_conditioned(support.matrix[matched], rng)

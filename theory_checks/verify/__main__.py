@@ -36,7 +36,8 @@ def run_suite(suite: "Suite") -> int:
         else:
             expected = bool(against)
             verdict = f"false, as expected: {len(against):,} against" if against else "NOT REFUTED"
-        surprises += not expected
+        if not expected:
+            surprises += 1
         print(f"  {claim.statement:<58}{tried[claim]:>7,} cases  {verdict}", flush=True)
     return surprises
 
@@ -54,7 +55,7 @@ def main() -> int:
     surprises = sum(map(run_suite, suites(arguments.quick, arguments.seed)))
     print(survey(100 if arguments.quick else 2000, arguments.seed))
     print(f"{surprises} claim(s) came out wrong" if surprises else "Every claim is as expected.")
-    return min(surprises, 1)
+    return 1 if surprises else 0
 
 
 if __name__ == "__main__":
