@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from text_pipeline._data.corpus import find_domains, pick
+from text_pipeline._data.labels import SENTIMENTS
 from text_pipeline._data.outputs import Transfer, write_outputs
-from text_pipeline._data.sentences import SENTIMENTS
 
 
 def main() -> None:

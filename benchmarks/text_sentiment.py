@@ -7,7 +7,7 @@ import numpy as np
 
 from text_pipeline import Judges
 from text_pipeline._data.corpus import find_domains, pick
-from text_pipeline._data.sentences import SENTIMENTS
+from text_pipeline._data.labels import SENTIMENTS
 from text_pipeline._experiments.probes import probe_accuracy
 from text_pipeline._models.lstm.run import LstmRun, decode, latents
 from text_pipeline._scoring.cnn_judge import CnnJudge

@@ -1,0 +1,58 @@
+"""The scripts behind the text results still run, and measure what they say."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from text_pipeline._data.outputs import read_outputs
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+
+
+@pytest.fixture
+def benchmark(monkeypatch, capsys):
+    def run(name, *words):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
+        capsys.readouterr()
+        runpy.run_path(str(BENCHMARKS / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_transfer_flips_more_sentences_than_reconstruction(
+    benchmark, trained, corpus, offline, monkeypatch
+):
+    monkeypatch.setattr("text_pipeline.Judges", lambda: offline)
+    words = (trained.folder, corpus, "--domain", "food", "--strengths", 1)
+    reconstructed, transferred = re.findall(
+        r"accuracy ([\d.]+)", benchmark("text_sentiment.py", *words)
+    )
+    assert float(reconstructed) < 20 < 50 < float(transferred)
+
+
+def test_the_tense_benchmark_goes_both_ways_and_leaves_the_run_alone(benchmark, editor, corpus):
+    styles = sorted((editor.folder / "styles").iterdir())
+    printed = benchmark(
+        "edit_tense.py", editor.folder, corpus, "--domain", "food", "--sentences", 9
+    )
+    assert "past to present: 9 sentences" in printed and "present to past: 9 sentences" in printed
+    assert sorted((editor.folder / "styles").iterdir()) == styles
+
+
+def test_the_timed_outputs_are_the_runs_own(
+    benchmark, command, editor, corpus, tmp_path, monkeypatch
+):
+    def in_this_process(words, input, encoding):
+        (tmp_path / "in.txt").write_text(input, encoding)
+        module, name, run, *flags = words[2:]
+        return command(module, name, run, tmp_path / "in.txt", *flags).out
+
+    monkeypatch.setattr("subprocess.check_output", in_this_process)
+    benchmark("edit_transfer.py", editor.folder, corpus, "food", tmp_path / "out.tsv")
+    rows = [row for row in read_outputs(tmp_path / "out.tsv") if row.target == 1]
+    expected = editor.transfer([row.source for row in rows], to="positive", domain="food")
+    assert rows and [row.output for row in rows] == expected
