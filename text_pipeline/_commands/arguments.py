@@ -2,7 +2,6 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -73,12 +72,6 @@ def add_training(parser: ArgumentParser) -> None:
 
 def settings_from(arguments: Namespace) -> TextSettings:
     return TextSettings.preset(arguments.preset, **given_options(arguments, TextSettings))
-
-
-def add_only(parser: ArgumentParser, systems: Sequence[str]) -> None:
-    parser.add_argument(
-        "--only", nargs="+", choices=systems, metavar="SYSTEM", help=f"of {', '.join(systems)}"
-    )
 
 
 def add_strength(parser: ArgumentParser) -> None:

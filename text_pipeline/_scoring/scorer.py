@@ -20,7 +20,6 @@ from text_pipeline._scoring.selection import (
     columns_of,
     described,
     is_built_in,
-    load_score,
     name_of,
 )
 from text_pipeline._scoring.settings import Judges
@@ -28,9 +27,6 @@ from text_pipeline._scoring.statistics import RESAMPLES, Estimate
 from theory_checks._common.errors import InputError
 from theory_checks._common.log import warn
 
-# Each column's heading and decimals: of the scores that always run, and of `Judges.clean`.
-SCORES = columns_of(choose_scores())
-CLEAN_SCORES = columns_of([load_score("clean")])
 Scores = dict[str, Any]  # `SystemScores.as_json`
 
 

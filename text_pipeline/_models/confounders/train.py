@@ -15,7 +15,6 @@ from text_pipeline._models.confounders import MODEL
 from text_pipeline._models.confounders.corpus import Groups, read_groups
 from text_pipeline._models.confounders.run import ConfounderRun
 from text_pipeline._models.confounders.settings import ConfounderSettings
-from text_pipeline._models.confounders.training import word_vectors as word_vectors
 from theory_checks._common.devices import choose_device
 
 
