@@ -3,8 +3,8 @@
 python benchmarks/clean_rate.py DATA PUBLISHED
 """
 
+import argparse
 import random
-import sys
 from pathlib import Path
 
 import torch
@@ -36,10 +36,15 @@ def shuffled(row: Transfer, rng: random.Random) -> Transfer:
     return row._replace(output=" ".join(rng.sample(words, len(words))))
 
 
-def main(data: str, published: str) -> None:
-    judges, rng = Panel(find_domains(data)["yelp"], Judges(), torch.device("cpu")), random.Random(0)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a corpus that has the domain yelp")
+    parser.add_argument("published", type=Path, help="holds yelp/human.tsv and yelp/b-gst.tsv")
+    arguments = parser.parse_args()
+    judges = Panel(find_domains(arguments.data)["yelp"], Judges(), torch.device("cpu"))
+    rng = random.Random(0)
     human, b_gst = (
-        pick(read_outputs(Path(published, "yelp", f"{name}.tsv")), SENTENCES)
+        pick(read_outputs(arguments.published / "yelp" / f"{name}.tsv"), SENTENCES)
         for name in ("human", "b-gst")
     )
     cases = {
@@ -55,4 +60,4 @@ def main(data: str, published: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

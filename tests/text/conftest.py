@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -88,3 +89,23 @@ def small_edit(small_models):
 @pytest.fixture(scope="session")
 def editor(corpus, small_edit, tmp_path_factory):
     return train(corpus, tmp_path_factory.mktemp("editor"), small_edit, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def small_judges(small_models, offline, tmp_path_factory):
+    """Untrained models, whose scores are numbers and no more."""
+    import torch
+    import transformers
+
+    folder, bert = tmp_path_factory.mktemp("sentiment"), small_models / "bert"
+    config = transformers.BertConfig.from_pretrained(bert, id2label={0: "NEGATIVE", 1: "POSITIVE"})
+    torch.manual_seed(0)
+    transformers.BertForSequenceClassification(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(bert).save_pretrained(folder)
+    return replace(
+        offline,
+        pretrained=True,
+        sentiment_model=str(folder),
+        language_model=str(small_models / "gpt2"),
+        embedding_model=str(folder),
+    )

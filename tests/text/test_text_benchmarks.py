@@ -2,12 +2,13 @@
 
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from text_pipeline._data.outputs import read_outputs
+from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -56,3 +57,15 @@ def test_the_timed_outputs_are_the_runs_own(
     rows = [row for row in read_outputs(tmp_path / "out.tsv") if row.target == 1]
     expected = editor.transfer([row.source for row in rows], to="positive", domain="food")
     assert rows and [row.output for row in rows] == expected
+
+
+def test_the_clean_rate_check_passes_no_copy(
+    benchmark, corpus, small_judges, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("text_pipeline.Judges", lambda: small_judges)
+    shutil.copytree(corpus / "food", tmp_path / "data" / "yelp")
+    rows = [Transfer("the soup was stale .", "the soup was fresh .", 1)] * 2
+    for name in ("human", "b-gst"):
+        write_outputs(tmp_path / "published" / "yelp" / f"{name}.tsv", rows)
+    printed = benchmark("clean_rate.py", tmp_path / "data", tmp_path / "published")
+    assert "copies; clean 0.0; flipped 0.0; subject_kept 100.0; grammatical 100.0" in printed

@@ -31,23 +31,6 @@ ROWS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def small_judges(small_models, offline, tmp_path_factory):
-    """Untrained models, whose scores are numbers and no more."""
-    folder, bert = tmp_path_factory.mktemp("sentiment"), small_models / "bert"
-    config = transformers.BertConfig.from_pretrained(bert, id2label={0: "NEGATIVE", 1: "POSITIVE"})
-    torch.manual_seed(0)
-    transformers.BertForSequenceClassification(config).save_pretrained(folder)
-    transformers.AutoTokenizer.from_pretrained(bert).save_pretrained(folder)
-    return replace(
-        offline,
-        pretrained=True,
-        sentiment_model=str(folder),
-        language_model=str(small_models / "gpt2"),
-        embedding_model=str(folder),
-    )
-
-
 @pytest.fixture
 def score(corpus, offline, tmp_path):
     write_outputs(tmp_path / "outputs.tsv", ROWS)
