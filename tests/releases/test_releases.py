@@ -1,8 +1,10 @@
 """Today's code against every frozen release. README.md says what is frozen, and how."""
 
+import dataclasses
 import json
 import math
 import os
+import pkgutil
 import shutil
 import tarfile
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest
 from . import interface
 from .observations import replay
 
+FIRST_RELEASE = Path(__file__).parent / "e86ebe3"
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/cases.json"))
 # By kind of case, as an absolute and a relative error. An experiment's scores are percentages.
 TOLERANCES = {
@@ -30,6 +33,23 @@ FINISHED_WORK = {
     "sweep": ("records/*",),
     "text run": ("model.safetensors", "styles/*"),
     "experiment": ("**/model.safetensors", "outputs/**/*.tsv"),
+}
+# The first release's stored settings, each with a command that had its fields as flags.
+STORED_SETTINGS = {
+    "generators:GeneratorSettings": "generators",
+    "generators:Violation": "generators",
+    "identify.estimators:TrainingSettings": "identify.fit",
+    "identify.sweep:Experiment": "identify.sweep",
+    "text_pipeline._models.lstm.settings:TextSettings": "text_pipeline train --model matte",
+    "text_pipeline._models.matte_edit.settings:EditSettings": "text_pipeline train",
+    "text_pipeline._models.confounders.settings:ConfounderSettings": (
+        "text_pipeline confounders train"
+    ),
+    "text_pipeline._baselines.settings:PretrainedSettings": "text_pipeline experiment table2",
+    "text_pipeline._baselines.settings:ParaphraseSettings": "text_pipeline experiment punctuation",
+    "text_pipeline._baselines.settings:ConfoundedEditSettings": (
+        "text_pipeline experiment punctuation"
+    ),
 }
 
 
@@ -118,8 +138,19 @@ def test_released_flags_remain(release, words, flags):
     assert interface.broken_flags(flags, interface.flags(words)) == []
 
 
+@pytest.mark.parametrize(("place", "words"), STORED_SETTINGS.items())
+def test_later_settings_have_a_version_1_value(place, words):
+    """A replay misses a field that only some systems are keyed on."""
+    settings, first = pkgutil.resolve_name(place), stored(FIRST_RELEASE, "interface.json")
+    released = {flag.removeprefix("--").replace("-", "_") for flag in first["flags"][words]}
+    public = first["names"].get(place.partition(":")[0], {}).get(settings.__name__, {})
+    released |= set(public.get("parameters", ()))
+    later = [field for field in dataclasses.fields(settings) if field.name not in released]
+    assert [field.name for field in later if "version_1" not in field.metadata] == []
+
+
 def test_the_first_release_is_frozen():
-    assert "e86ebe3" in [release.name for release in RELEASES]
+    assert FIRST_RELEASE in RELEASES
 
 
 def test_additions_pass_and_changes_do_not():
