@@ -8,10 +8,12 @@ from decimal import Decimal
 
 from theory_checks._common.cells import is_missing
 from theory_checks._common.errors import InputError
+from theory_checks._common.log import warn
 
 _WHOLE_WITH_POINT = re.compile(r"([+-]?\d+)[.,]0*")
 _DECIMAL = re.compile(r"[+-]?\d+(\.\d*)?")
 _ORDINARY_LABELS = ("none", "-")  # as of a treatment, or a sign
+_STRAY_ROWS = 2  # a domain of so few rows is more likely a slip than a sample
 
 
 def clean_labels(labels: list[str], place: Callable[[int], str], exact: bool) -> list[str]:
@@ -43,7 +45,20 @@ def clean_labels(labels: list[str], place: Callable[[int], str], exact: bool) ->
                 f"{place(labels.index(label))} is '{label}', and other rows have '{other}'; spell "
                 "them alike, or add --exact-labels if they are two domains"
             )
-    return [usual[label] for label in labels]
+    cleaned = [usual[label] for label in labels]
+    _warn_of_strays(cleaned, place)
+    return cleaned
+
+
+def _warn_of_strays(labels: list[str], place: Callable[[int], str]) -> None:
+    counts = Counter(labels)
+    strays = [label for label, count in counts.items() if count <= _STRAY_ROWS]
+    if 0 < len(strays) <= len(labels) // 10:  # with more, the fit refuses the column itself
+        others = f", and {len(strays) - 1} more are as small" if len(strays) > 1 else ""
+        warn(
+            f"{place(labels.index(strays[0]))} is {strays[0]!r:.60}, a domain of only "
+            f"{counts[strays[0]]} row(s){others}; correct it, or add --exact-labels if it is meant"
+        )
 
 
 def _same_label(label: str) -> str:

@@ -196,6 +196,17 @@ def test_doubtful_labels(read_text, tmp_path, odd):
         read(path)
 
 
+@pytest.mark.parametrize("stray", ["nroth", "<b>north</b>", "nor th"])
+def test_a_stray_label_is_pointed_out(read_text, capsys, stray):
+    read_text("a,b,c,d,u\n" + rows(after=SITES), "--domain-column u")
+    labels = [*SITES[:8], stray, *SITES[9:]]
+    text = "a,b,c,d,u\n" + rows(after=labels)
+    read_text(text, "--domain-column u --exact-labels")
+    assert capsys.readouterr().err == ""
+    assert read_text(text, "--domain-column u")[1] == labels
+    assert f"line 10, column 'u' is {stray!r}, a domain of only 1 row" in capsys.readouterr().err
+
+
 def test_a_code_for_a_missing_value_is_refused(read_text):
     text = NAMES + rows() + "0.5,9.97e36,0.5,0.5\n"
     with pytest.raises(InputError, match=r"line 62, column 'b' is 9.97e.36.*--keep-column b"):
