@@ -1,4 +1,4 @@
-"""How hard the generators are: what least squares reads from x when it is shown the true latents."""
+"""How hard the generators are: what least squares reads from x when shown the true latents."""
 
 from statistics import median
 
