@@ -10,6 +10,7 @@ from torch import Tensor
 
 from generators._family import draw_family
 from generators._settings import GeneratorSettings, Violation
+from theory_checks._common import devices  # noqa: F401 (it sets the rounding, before any product)
 from theory_checks._common.errors import require
 from theory_checks._common.log import Progress
 from theory_checks._matching import match_columns

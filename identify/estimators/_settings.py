@@ -20,7 +20,7 @@ class TrainingSettings:
     128
     """
 
-    steps: int = option(4000, "Adam's steps; SOAP takes at most 30% of them", low=1)
+    steps: int = option(4000, "Adam's steps; SOAP takes at most 20% of them", low=1)
     batch_size: int = option(128, "samples a step", low=2, high=65536)
     learning_rate: float = option(0.02, "Adam's peak learning rate", low=1e-8)
     width: int = option(64, "hidden units of the encoder and decoder", low=1, high=4096)
@@ -31,12 +31,13 @@ class TrainingSettings:
     lambda_partial: float = option(0.01, "matte: weight of L_partial", low=0)
     lambda_mask: float = option(0.1, "matte: weight of L_c-mask", low=0)
     partial_share: float = option(0.5, "matte: K of L_partial, as a share of d_x", low=0, high=1)
-    starts: int = option(4, "matte-refined: VAEs that are tried briefly", low=1, high=64)
+    starts: int = option(4, "matte-refined under adam: VAEs tried briefly", low=1, high=64)
     restarts: int = option(16, "matte-refined: starts of the linear search", low=1, high=1024)
     refine_steps: int = option(800, "matte-refined: steps of the flow search and the prior", low=1)
     optimiser: Optimiser = option(
         "auto",
-        "auto is each estimator's own choice, or adam in a folder that was begun with it",
+        "soap starts from a linear fit, and adam from random weights; auto is soap, "
+        "or adam in a folder that was begun with it",
         version_1="adam",
     )
 

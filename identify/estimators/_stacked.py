@@ -8,7 +8,7 @@ import numpy as np
 from identify.estimators._fitted import FittedModel
 from identify.estimators._networks import VectorDecoder, VectorEncoder, VectorMatte
 from identify.estimators._protocol import Batch, Problem, Shape
-from identify.estimators._settings import TrainingSettings
+from identify.estimators._settings import TrainingSettings, with_auto_as
 from identify.estimators._trainer import Stage, Trainer
 from identify.matte._prior import StandardPrior
 from identify.matte._settings import MatteSettings
@@ -17,7 +17,7 @@ from theory_checks._common.devices import choose_device, one_thread
 from theory_checks._common.options import stored_options, validate_options
 from theory_checks._types import Floats, Ints
 
-_SOAP_SHARE, _SOAP_RATE = 0.3, 1.5
+_SOAP_SHARE, _SOAP_RATE = 0.2, 2.5
 _TOLERANCE = 0.01  # nats
 
 
@@ -26,7 +26,6 @@ class StackedEstimator:
     """A subclass gives `name` and `loss_settings`, and may replace `build` and `train`."""
 
     name: ClassVar[str]
-    default_optimiser: ClassVar[str] = "soap"
     # Raise both, past each other, whenever a change alters the estimator's results.
     revisions: ClassVar[dict[str, int]] = {"adam": 1, "soap": 2}
 
@@ -38,8 +37,7 @@ class StackedEstimator:
 
     @property
     def optimiser(self) -> str:
-        chosen = self.training.optimiser
-        return self.default_optimiser if chosen == "auto" else chosen
+        return with_auto_as("soap", self.training).optimiser
 
     @property
     def revision(self) -> int:
@@ -75,7 +73,7 @@ class StackedEstimator:
         return Stage(training.steps, training.learning_rate, _SOAP_SHARE, _SOAP_RATE, _TOLERANCE)
 
     def train(self, trainer: Trainer) -> VectorMatte:
-        model = self.build(trainer.batch.shape, trainer.stack).to(trainer.x.device)
+        model = trainer.start(self.build(trainer.batch.shape, trainer.stack))
         trainer.minimise_eq_7(model, self.main_stage(), trainer.batch.progress)
         return model
 

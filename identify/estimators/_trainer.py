@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from identify.estimators._fitted import Units
+from identify.estimators._linear_start import start_linear
 from identify.estimators._networks import VectorMatte
 from identify.estimators._protocol import Batch
 from identify.estimators._settings import TrainingSettings
@@ -55,6 +56,13 @@ class Trainer:
         self.seeds = [problem.seed for problem in problems]
         self.stack = Stack(self.seeds)
         self.steps = torch.zeros(len(self.stack), device=device)  # taken so far, by each model
+
+    def start(self, model: VectorMatte) -> VectorMatte:
+        """An untrained stack, made ready to train. Under Adam it keeps its random weights."""
+        model.to(self.x.device)
+        if self.use_soap:
+            start_linear(model, self.x)
+        return model
 
     def minimise(
         self,

@@ -148,3 +148,19 @@ def test_ivae_has_a_gaussian_for_each_domain_which_the_split_keeps():
     torch.testing.assert_close(sum(prior.log_density(new_c, new_s, u)), density)
     z = model.intervene(new_c, u, model.exogenous_style(new_c, new_s, u))
     torch.testing.assert_close(model.decoder(z), decoded)
+
+
+def test_the_linear_start_keeps_a_latent_that_principal_components_lose():
+    rng = np.random.default_rng(0)
+    c, s = rng.uniform(-1.5, 1.5, size=(2, 3000, 1))
+    x = np.hstack([c] * 12 + [c**2, c**2, s]) + 0.01 * rng.normal(size=(3000, 15))
+    standard = (x - x.mean(axis=0)) / x.std(axis=0)
+    second_component = np.linalg.svd(standard, full_matrices=False).U[:, 1]
+    assert abs(np.corrcoef(second_component, s[:, 0])[0, 1]) < 0.2
+
+    untrained = TrainingSettings(steps=1, learning_rate=1e-8)
+    estimator = find_method("vae").make(untrained, "cpu")
+    model = estimator.fit(x, np.zeros(3000, int), content_dim=1, style_dim=1, seed=0)
+    found = model.encode(x)
+    assert abs(np.corrcoef(found.c[:, 0], c[:, 0])[0, 1]) > 0.95
+    assert abs(np.corrcoef(found.s[:, 0], s[:, 0])[0, 1]) > 0.95

@@ -33,7 +33,7 @@ def recovered(names, violation):
 
 @pytest.fixture(scope="module")
 def assumptions_met():
-    return recovered(["vae", "matte-refined"], Violation())
+    return recovered(["vae", "matte", "matte-refined"], Violation())
 
 
 def test_refinement_recovers_what_a_vae_entangles(assumptions_met):
@@ -42,9 +42,14 @@ def test_refinement_recovers_what_a_vae_entangles(assumptions_met):
     assert min(refined["r2_content"], refined["r2_style"], refined["s̃"]) > 0.95
 
 
-def test_recovery_falls_when_style_is_the_denser_block(assumptions_met):
+def test_the_papers_loss_recovers_more_than_a_vae_from_the_same_start(assumptions_met):
+    matte, vae = assumptions_met["matte"], assumptions_met["vae"]
+    assert matte["r2_content"] > 0.98 and matte["r2_style"] > vae["r2_style"] + 0.1
+
+
+@pytest.mark.parametrize("name", ["matte", "matte-refined"])
+def test_recovery_falls_when_style_is_the_denser_block(name, assumptions_met):
     """This breaks Assumption 1-iii."""
-    broken = recovered(["matte-refined"], Violation("iii", 1.0))["matte-refined"]
-    met = assumptions_met["matte-refined"]
+    broken, met = recovered([name], Violation("iii", 1.0))[name], assumptions_met[name]
     assert broken["r2_content"] < met["r2_content"] - 0.2
     assert broken["r2_style"] < met["r2_style"] - 0.2

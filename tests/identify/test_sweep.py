@@ -7,7 +7,7 @@ import torch
 
 from generators import GeneratorSettings
 from identify.estimators import Latents, TrainingSettings
-from identify.estimators._plain_vae import PlainVae
+from identify.estimators._trainer import Trainer
 from identify.sweep import Experiment, _jobs, _schedule, run_sweep
 from theory_checks import InputError
 from theory_checks._common.folders import lock_folder
@@ -98,17 +98,17 @@ def test_scores_do_not_depend_on_what_else_ran_or_on_resuming(tmp_path):
 
 
 def test_estimators_that_begin_with_the_same_vae_train_it_once(tmp_path, monkeypatch):
-    stacks, best_start = [], PlainVae._best_start
+    stacks, minimise = [], Trainer.minimise_eq_7
 
-    def counted(self, trainer, progress):
-        stacks.append(trainer.seeds)
-        return best_start(self, trainer, progress)
+    def counted(self, *arguments):
+        stacks.append(self.seeds)
+        minimise(self, *arguments)
 
-    monkeypatch.setattr(PlainVae, "_best_start", counted)
+    monkeypatch.setattr(Trainer, "minimise_eq_7", counted)
     rows = run_sweep(SMALL, estimators=["vae", "matte-refined"], out=tmp_path, workers=1).rows
     assert stacks == [[0, 1, 2]]
-    # A start of 1 step and 10 more; then 5 steps of each search and of the prior.
-    assert [row["optimiser_steps"] for row in rows] == [11] * 3 + [26] * 3
+    # The VAE's 10 steps; then 5 steps of each search and of the prior.
+    assert [row["optimiser_steps"] for row in rows] == [10] * 3 + [25] * 3
     timing = list(csv.DictReader((tmp_path / "timing.csv").read_text().splitlines()))
     assert 0 < float(timing[0]["seconds"]) < float(timing[3]["seconds"])
 

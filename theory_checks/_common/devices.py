@@ -1,5 +1,6 @@
 """Where the arithmetic runs."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,11 @@ from threadpoolctl import threadpool_limits
 from theory_checks._common.errors import require
 
 DEVICES = ("auto", "cpu", "cuda")
+
+# On AMD's CPUs, MKL rounds a product by its alignment in memory, and so by a model's place in its
+# stack. This mode stops that. MKL reads it once, at its first product.
+if "AMD" in torch.cpu.get_capabilities().get("cpu_name", ""):
+    os.environ.setdefault("MKL_CBWR", "AUTO")
 
 
 def check_device_name(name: str) -> None:

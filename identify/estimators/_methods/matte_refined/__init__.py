@@ -8,6 +8,7 @@ from torch import Tensor
 
 from identify.estimators._methods.matte_refined.chart import Chart
 from identify.estimators._methods.matte_refined.search import refine
+from identify.estimators._methods.matte_refined.starts import train_best_start
 from identify.estimators._networks import VectorMatte
 from identify.estimators._plain_vae import PlainVae
 from identify.estimators._protocol import Shape
@@ -53,7 +54,10 @@ class MatteRefined(StackedEstimator):
 
     def train(self, trainer: Trainer) -> RefinedMatte:
         progress, settings = trainer.batch.progress, self.matte_settings(trainer.batch.shape)
-        vae = self._vae().best_of_starts(trainer, part_of(progress, 0, _VAE_DONE))
+        if trainer.use_soap:
+            vae = self._vae().train_once(trainer, part_of(progress, 0, _VAE_DONE))
+        else:
+            vae = train_best_start(self._vae(), trainer, part_of(progress, 0, _VAE_DONE))
         model = RefinedMatte(vae, settings, trainer.stack).to(trainer.x.device)
         _fit_chart(model, trainer, part_of(progress, _VAE_DONE, _CHART_DONE))
         _fit_prior(model, trainer, part_of(progress, _CHART_DONE, 1))

@@ -22,7 +22,7 @@ _FLOW_COUNT_WEIGHT = 3.0
 _FLOW_BATCH = 128
 _POINTS_TO_A_CHECKED_ONE = 5
 _LINEAR_STAGE = Stage(steps=400, learning_rate=0.05)
-_FLOW_STAGE = Stage(0, 0.02, soap_share=0.4, soap_rate=1.0, tolerance=0.01, max_gradient_norm=10)
+_FLOW_STAGE = Stage(0, 0.02, soap_share=0.4, soap_rate=2.0, tolerance=0.01, max_gradient_norm=10)
 
 
 def refine(
