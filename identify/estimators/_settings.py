@@ -36,7 +36,7 @@ class TrainingSettings:
     refine_steps: int = option(800, "matte-refined: steps of the flow search and the prior", low=1)
     optimiser: Optimiser = option(
         "auto",
-        "soap starts from a linear fit, and adam from random weights; auto is soap, "
+        "soap starts from a linear fit, and adam at random; auto is soap, "
         "or adam in a folder that was begun with it",
         version_1="adam",
     )
