@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from generators import GeneratorSettings
-from identify.estimators import ESTIMATORS, Batch, TrainingSettings
+from identify.estimators import Batch, TrainingSettings
 from identify.estimators._lookup import find_method
 from identify.estimators._protocol import Problem, Shape
 from identify.sweep import Experiment, _jobs, run_sweep
@@ -17,6 +17,7 @@ from identify.sweep._jobs import Setup
 from identify.sweep._stacks import largest_stack
 from identify.sweep._workers import local
 from tests.pretend_cuda import pretend_cuda
+from tests.stacked import STACKED
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 RNG = np.random.default_rng(0)
@@ -26,7 +27,7 @@ GIGABYTE = 2**30
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "soap"])
-@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "fastica"])
+@pytest.mark.parametrize("name", [name for name in STACKED if name != "fastica"])
 def test_a_training_step_neither_uploads_nor_waits(name, optimiser, monkeypatch):
     # So that a few more steps pass a change of basis and a check of convergence.
     monkeypatch.setattr("identify.matte._soap._STEPS_BETWEEN_BASES", 2)

@@ -9,6 +9,7 @@ from identify.estimators._blocks import put_style_last, style_last
 from identify.estimators._lookup import find_method
 from identify.estimators._protocol import Problem, Shape
 from identify.matte import Stack
+from tests.stacked import STACKED
 
 SHAPE = Shape(observed_dim=10, content_dim=2, style_dim=1, domains=2)
 BRIEF = TrainingSettings(steps=20, refine_steps=10, starts=2, restarts=2)
@@ -85,7 +86,7 @@ def test_the_contract_catches(broken, cause):
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "soap"])
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", STACKED)
 def test_a_run_does_not_depend_on_its_stack_mates(name, optimiser):
     options = {"training": replace(BRIEF, optimiser=optimiser)}
     broken = replace(problem(2), x=np.full((300, 10), np.nan))
@@ -97,13 +98,13 @@ def test_a_run_does_not_depend_on_its_stack_mates(name, optimiser):
 
 
 def test_every_estimator_and_seed_gives_its_own_result():
-    results = [latents(name, [problem(0)], 0) for name in ESTIMATORS]
+    results = [latents(name, [problem(0)], 0) for name in STACKED]
     results.append(latents("vae", [replace(problem(0), seed=1)], 0))
     assert len({result.tobytes() for result in results}) == len(results)
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", STACKED)
 def test_cuda_agrees_with_cpu(name):
     training = TrainingSettings(steps=5, refine_steps=3, starts=1, restarts=1, learning_rate=1e-3)
     on_cpu, on_cuda = (

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from text_pipeline._data.columns import LABEL_NAMES, TEXT_NAMES, Columns
 from text_pipeline._models.lstm.settings import PRESETS, TextSettings
+from text_pipeline._scoring.scores import TEXT_SCORES
 from text_pipeline._scoring.settings import Judges
 from theory_checks._common.errors import require
 from theory_checks._common.options import add_options, given_options
@@ -72,6 +73,16 @@ def add_training(parser: ArgumentParser) -> None:
 
 def settings_from(arguments: Namespace) -> TextSettings:
     return TextSettings.preset(arguments.preset, **given_options(arguments, TextSettings))
+
+
+def add_scores(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--scores",
+        nargs="+",
+        default=(),
+        metavar="NAME",
+        help=f"to add to those that always run: {TEXT_SCORES.choices()}",
+    )
 
 
 def add_strength(parser: ArgumentParser) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from text_pipeline._commands import arguments as shared
 from text_pipeline._data.outputs import OUTPUT_COLUMNS
-from text_pipeline._scoring.scores import TEXT_SCORES
 from theory_checks._common.cli import Parser
 
 
@@ -22,13 +21,7 @@ def evaluate(parser: Parser, words: list[str]) -> None:
         metavar=("SOURCE", "OUTPUT", "TARGET"),
         help=f"the table's names for its columns (default: {' '.join(OUTPUT_COLUMNS)})",
     )
-    parser.add_argument(
-        "--scores",
-        nargs="+",
-        default=(),
-        metavar="NAME",
-        help=f"to add to those that always run: {TEXT_SCORES.choices()}",
-    )
+    shared.add_scores(parser)
     shared.add_device(parser)
     shared.add_judges(parser)
     arguments = parser.parse_args(words)

@@ -15,7 +15,6 @@ from text_pipeline._commands import arguments as shared
 from text_pipeline._experiments.names import EXPERIMENTS, system_names
 from text_pipeline._experiments.plan import SPLITS, TEST_SENTENCES, Plan, seeds_from
 from text_pipeline._models.confounders.settings import ConfounderSettings
-from text_pipeline._scoring.scores import TEXT_SCORES
 from theory_checks._common.cli import Parser
 from theory_checks._common.errors import require
 from theory_checks._common.log import warn
@@ -60,13 +59,7 @@ def _on_domains(parser: Parser, words: list[str]) -> None:
     parser.add_argument(
         "--published", type=Path, metavar="DIR", help="holds DOMAIN/{b-gst,cp-g,human}.tsv"
     )
-    parser.add_argument(
-        "--scores",
-        nargs="+",
-        default=(),
-        metavar="NAME",
-        help=f"to add to those that always run: {TEXT_SCORES.choices()}",
-    )
+    shared.add_scores(parser)
     shared.add_strength(parser)
     shared.add_training(parser)
     add_options(parser, PretrainedSettings, "pretrained systems")
