@@ -19,9 +19,9 @@ def column_energy(jacobian: Tensor) -> Tensor:
     return (squares / squares.sum(dim=3, keepdim=True)).mean(dim=1)
 
 
-def style_last(energy: Tensor, style_dim: int) -> Tensor:
+def style_last(energy: Tensor, style_dim: int, floor: float = _SUPPORT_FLOOR) -> Tensor:
     """Column order [models, d_z] with the style columns last: Eq. 3, and Eq. 4 on a tie."""
-    support = energy / (energy + _SUPPORT_FLOOR**2)
+    support = energy / (energy + floor**2)
     sizes = support.sum(dim=2)
     overlaps = support @ support.mT
     is_style = torch.zeros_like(sizes, dtype=torch.bool)
@@ -36,11 +36,11 @@ def style_last(energy: Tensor, style_dim: int) -> Tensor:
 
 
 @torch.no_grad()
-def put_style_last(model: VectorMatte, x: Tensor) -> None:
+def put_style_last(model: VectorMatte, x: Tensor, floor: float = _SUPPORT_FLOOR) -> None:
     """Renumber the latents by Eq. 3, on the model's own Jacobian at x, [models, n, d_x]."""
     encoder, decoder = model.encoder, model.decoder
     jacobian = decoder.jacobian(encoder(x[:, :_SPLIT_POINTS])[0], None, slice(None))
-    order = style_last(column_energy(jacobian), model.settings.style_dim)
+    order = style_last(column_energy(jacobian), model.settings.style_dim, floor)
     outputs = torch.cat([order, order + order.shape[1]], dim=1)  # means, then spreads
     for weight in (*encoder.network.output.parameters(), encoder.network.skip):
         weight.copy_(weight.take_along_dim(outputs[:, None], dim=2))

@@ -15,6 +15,9 @@ from identify.estimators._trainer import Trainer
 from identify.matte._prior import StandardPrior
 from identify.matte._stack import Stack, take_rows
 
+# Latents that are still mixed touch every row a little, so a low floor would count them all alike.
+_MIXED_FLOOR = 0.15
+
 
 class DomainGaussian(StandardPrior):
     def __init__(self, models: int, shape: Shape) -> None:
@@ -54,7 +57,10 @@ class Ivae(StackedEstimator):
 
     def train(self, trainer: Trainer) -> VectorMatte:
         model = super().train(trainer)
-        put_style_last(model, trainer.x)
+        if trainer.use_soap:
+            put_style_last(model, trainer.x, _MIXED_FLOOR)
+        else:  # revision 1
+            put_style_last(model, trainer.x)
         return model
 
 

@@ -17,6 +17,8 @@ from theory_checks._common.log import Progress
 _MOST_DEFAULT_WORKERS = {"cpu": 4, "cuda": 16}
 _PROGRESS_STEP = 0.01
 _SECONDS_BETWEEN_LOOKS = 0.5
+# loky would take a stack's memory for a leak, and restart its worker with a warning.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 _reports: Any = None  # in a worker: the queue that takes its progress to the parent
 
@@ -48,7 +50,10 @@ class Processes(Workers):
             return super().submit(lane, job, progress)
         if lane not in self._pools:
             self._pools[lane] = loky.ProcessPoolExecutor(
-                self._slots[lane], initializer=_start_worker, initargs=(os.getpid(), self._reports)
+                self._slots[lane],
+                initializer=_start_worker,
+                initargs=(os.getpid(), self._reports),
+                env=_NO_RESTARTS,
             )
         number = next(self._numbers)
         self._listeners[number] = progress
