@@ -37,7 +37,7 @@ rng = np.random.default_rng(0)
 c, s = rng.normal(size=(2, 4000, 1))
 x = np.hstack([c, np.sin(c), -c, np.tanh(c), c + 0.2 * c**2, c + s, s, np.tanh(s)])
 
-training = TrainingSettings(steps=600, refine_steps=100, starts=1)
+training = TrainingSettings(steps=600, refine_steps=100)
 fitted = fit(x, content_dim=1, style_dim=1, training=training)
 print(f"reconstruction error: {fitted.reconstruction_error:.3f}", *fitted.warnings, sep="\n")
 

@@ -7,7 +7,7 @@ judges meet the device in tests/text/test_text_scores.py.
 import csv
 import json
 import shlex
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -43,8 +43,7 @@ TRAININGS = {
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
     folder = tmp_path_factory.mktemp("workspace")
-    with tarfile.open(RELEASE / "stored.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    shutil.unpack_archive(RELEASE / "stored.tar.xz", folder)
     tokeniser = transformers.AutoTokenizer.from_pretrained(folder / "bert", bos_token="[eos]")
     tokeniser.chat_template = "{% for turn in messages %}{{ turn.content }} [sep] {% endfor %}"
     sizes = {"vocab_size": len(tokeniser), "hidden_size": 16, "num_attention_heads": 2}
