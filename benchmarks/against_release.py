@@ -5,11 +5,10 @@ Run it in a clone, on a machine that does nothing else. Recovery resumes; the ti
 
 import argparse
 import csv
-import io
 import os
+import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from contextlib import suppress
@@ -91,9 +90,10 @@ def main() -> None:
     parser.add_argument("--estimators", nargs="+", default=ESTIMATORS)
     parser.add_argument("--out", type=Path, default=Path("runs/against-release"))
     arguments = parser.parse_args()
-    archive = subprocess.check_output(["git", "archive", arguments.commit], cwd=HERE)
-    with tempfile.TemporaryDirectory() as old, tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(old, filter="data")
+    with tempfile.TemporaryDirectory() as old:
+        archive = Path(old, "tree.tar")
+        subprocess.run(["git", "archive", "-o", archive, arguments.commit], cwd=HERE, check=True)
+        shutil.unpack_archive(archive, old)
         trees = {arguments.commit: Path(old), "now": HERE}
         if arguments.only != "recovery":
             compare_speed(trees, arguments.repeats)

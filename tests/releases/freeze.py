@@ -160,7 +160,7 @@ def freeze(release):
         print(f"replaying: {name}", flush=True)
         with tempfile.TemporaryDirectory() as work, chdir(work):
             with tarfile.open(fileobj=io.BytesIO(archive)) as stored:
-                stored.extractall(filter="data")
+                stored.extractall()
             case["gave"] = replay(case)
     snapshot = {
         "names": {module: interface.public_names(module) for module in interface.MODULES},

@@ -6,7 +6,6 @@ import math
 import os
 import pkgutil
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -68,8 +67,7 @@ def entries(file, section=None):
 def unpacked(tmp_path_factory):
     folders = {release: tmp_path_factory.mktemp(release.name) for release in RELEASES}
     for release, folder in folders.items():
-        with tarfile.open(release / "stored.tar.xz") as archive:
-            archive.extractall(folder, filter="data")
+        shutil.unpack_archive(release / "stored.tar.xz", folder)
     yield folders
     for folder in folders.values():
         shutil.rmtree(folder)
