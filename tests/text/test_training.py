@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+import torch
 
 from text_pipeline import Run, TextSettings, train
 from text_pipeline._core import trainer
@@ -96,6 +97,16 @@ def test_bfloat16_trains_or_is_refused_before_anything_is_written(command, tmp_p
     assert (tmp_path / "run").exists() == (done.status == 0)
     if done.status:
         done.refused("has no bfloat16")
+
+
+def test_missing_bfloat16_is_refused_before_the_data_is_read(command, monkeypatch, tmp_path):
+    def unsupported(*_):
+        raise RuntimeError("could not create a primitive descriptor")
+
+    monkeypatch.setattr(torch.nn.LSTM, "forward", unsupported)
+    words = ("--preset", "tiny", "--precision", "bfloat16", "--out", tmp_path / "run")
+    command("text_pipeline", "train", *words).refused("has no bfloat16")
+    assert not (tmp_path / "run").exists()
 
 
 def test_bad_requests_are_refused_before_training(command, corpus, brief, tmp_path):

@@ -106,6 +106,10 @@ class ModelSpec(ABC):
     def run_class(self) -> type[Run]:
         """The subclass of `Run` that loads what `train` returned, and transfers with it."""
 
+    def _check_device(self, settings: Any, device: torch.device) -> None:
+        """Refuse settings that the device cannot run, before time is spent on the data."""
+        return
+
     def read_corpus(self, domains: Sequence[Domain], settings: Any) -> Any:
         """The training data, without its labels. If JSON cannot hold it, also write `identify`."""
         return {domain.name: [row.text for row in domain.train()] for domain in domains}

@@ -51,6 +51,7 @@ def make_job(
         f"{spec.name} trains in one process; start it without torchrun",
     )
     require(folder.is_dir() or not folder.exists(), f"{folder} is a file, not a folder")
+    spec._check_device(settings, device)
     corpus, names = spec.read_corpus(domains, settings), [domain.name for domain in domains]
     return TrainingJob(corpus, names, settings, folder, device, processes)
 

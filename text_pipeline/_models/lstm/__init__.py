@@ -9,6 +9,8 @@ from text_pipeline._models.lstm.settings import TextSettings
 from theory_checks._common.options import to_stored
 
 if TYPE_CHECKING:
+    import torch
+
     from text_pipeline._core.run import Run
     from text_pipeline._models.lstm.corpus import TrainingCorpus
 
@@ -20,6 +22,11 @@ class Lstm(ModelSpec):
     revision = 1
     is_distributed = True
 
+    def _check_device(self, settings: TextSettings, device: "torch.device") -> None:
+        from text_pipeline._models.lstm.precision import check_precision
+
+        check_precision(settings, device)
+
     def read_corpus(self, domains: Sequence[Domain], settings: TextSettings) -> "TrainingCorpus":
         from text_pipeline._models.lstm.corpus import read_corpus
 
@@ -27,9 +34,7 @@ class Lstm(ModelSpec):
 
     def identify(self, job: TrainingJob) -> Identity:
         from text_pipeline._models.lstm.corpus import corpus_digest
-        from text_pipeline._models.lstm.precision import check_precision
 
-        check_precision(job.settings, job.device)
         data = corpus_digest(job.corpus)
         return Identity({"command": "text train", **to_stored(job.settings), "data": data}, {})
 

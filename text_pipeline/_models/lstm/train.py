@@ -12,6 +12,7 @@ from text_pipeline._core.training import run_job
 from text_pipeline._data.corpus import Domain
 from text_pipeline._models.lstm import MODEL
 from text_pipeline._models.lstm.corpus import TrainingCorpus
+from text_pipeline._models.lstm.precision import check_precision
 from text_pipeline._models.lstm.run import LstmRun
 from text_pipeline._models.lstm.settings import TextSettings
 
@@ -23,5 +24,6 @@ def train_on(
     settings: TextSettings,
     device: torch.device,
 ) -> LstmRun:
+    check_precision(settings, device)
     job = TrainingJob(corpus, corpus.domains, settings, folder, device, SINGLE_PROCESS)
     return cast(LstmRun, run_job(MODEL, job, domains))
