@@ -102,6 +102,8 @@ def pretend_cuda():
     with ExitStack() as stack:
         for name, replacement in replacements.items():
             stack.enter_context(mock.patch(name, replacement))
+        # A GPU does not use oneDNN, whose LSTM lacks bfloat16 on many CPUs.
+        stack.enter_context(torch.backends.mkldnn.flags(enabled=False, allow_tf32=None))
         stack.enter_context(_rules(traffic))
         yield traffic
 

@@ -95,11 +95,8 @@ def assert_devices_agree(folder):
 
 
 @pytest.mark.parametrize("name", TRAININGS)
-def test_a_model_trains_on_the_device_and_transfers_on_either(name, on_gpu, monkeypatch, tmp_path):
-    with monkeypatch.context() as patch:
-        # oneDNN's LSTM lacks bfloat16 on many CPUs, which is no limit of a GPU.
-        patch.setattr(torch.backends.mkldnn, "enabled", False)
-        on_gpu(f"{TRAININGS[name]} --out {tmp_path}")
+def test_a_model_trains_on_the_device_and_transfers_on_either(name, on_gpu, tmp_path):
+    on_gpu(f"{TRAININGS[name]} --out {tmp_path}")
     assert_devices_agree(tmp_path)
 
 
