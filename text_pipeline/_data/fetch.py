@@ -1,10 +1,11 @@
-"""The DAST corpus (Li et al., 2019) at one commit, checked against git's own hashes."""
+"""Downloads checked against git's own hashes, and DAST's corpus (Li et al., 2019) at one commit."""
 
 import hashlib
 import http.client
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from text_pipeline._data.layout import domain_key
 from text_pipeline._data.lines import MAX_MEGABYTES
@@ -36,29 +37,49 @@ BLOB_IDS = {
 _TIMEOUT_SECONDS = 60
 
 
+class Download(NamedTuple):
+    url: str
+    path: Path
+    blob_id: str
+    owner: str  # whose file it is, for messages
+
+
 def blob_id(data: bytes) -> str:
     """As `git hash-object` prints it."""
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
 def fetch(folder: Path, url: str, blob_ids: Mapping[str, str]) -> None:
-    """Download the files that `folder` lacks. Each is verified before it is written."""
+    """Download the files of DAST that `folder` lacks."""
+    root = checked_address(url)
+    files = [
+        Download(f"{root}/data/{name}", folder / domain_key(name), pinned, "DAST")
+        for name, pinned in blob_ids.items()
+    ]
+    download_missing(files)
+
+
+def checked_address(url: str) -> str:
     require(url.startswith(("http://", "https://")), f"the address must be http(s), not {url!r}")
-    paths = {name: folder / domain_key(name) for name in blob_ids}
-    for name, path in paths.items():
+    return url.rstrip("/")
+
+
+def download_missing(files: Sequence[Download]) -> None:
+    """Each file is verified before it is written, and none is overwritten."""
+    for _, path, pinned, owner in files:
         require(
-            not path.exists() or blob_id(path.read_bytes()) == blob_ids[name],
-            f"{path} exists and is not DAST's file; move it, or choose another folder",
+            not path.exists() or blob_id(path.read_bytes()) == pinned,
+            f"{path} exists and is not {owner}'s file; move it, or choose another folder",
         )
-    for number, (name, path) in enumerate(paths.items(), 1):
+    for number, (url, path, pinned, _) in enumerate(files, 1):
         if path.exists():
-            say(f"{number} of {len(paths)}: {path} (already there)")
+            say(f"{number} of {len(files)}: {path} (already there)")
             continue
-        say(f"{number} of {len(paths)}: {path}")
-        data = _download(f"{url.rstrip('/')}/data/{name}")
+        say(f"{number} of {len(files)}: {path}")
+        data = _download(url)
         require(
-            blob_id(data) == blob_ids[name],
-            f"{name} arrived incomplete or changed, and was not saved; run fetch again",
+            blob_id(data) == pinned,
+            f"{url} arrived incomplete or changed, and was not saved; run fetch again",
         )
         with atomic_write(path) as file:
             file.write(data)

@@ -1,0 +1,1 @@
+"""The small corpus, published outputs and categories that `fetch --laptop` builds."""
