@@ -1,12 +1,12 @@
 """Sentiment transfer, where each category of product has reviews of one sentiment alone."""
 
-import random
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from text_pipeline._data.columns import Columns
 from text_pipeline._data.labels import SENTIMENTS
+from text_pipeline._data.review_split import ReviewSplitter
 from text_pipeline._data.sentences import SUFFIXES, read_sentences
 from text_pipeline._experiments.confounded.experiment import ConfoundedExperiment
 from text_pipeline._experiments.confounded.task import ConfoundedTask, Labelled
@@ -28,17 +28,15 @@ def categories_task(folder: Path, columns: Columns, split: str) -> ConfoundedTas
     """In alphabetical order, categories give in turn their negative and their positive reviews."""
     files = _category_files(folder)
     held: dict[str, dict[_Corpus, list[Labelled]]] = {"train": {}, "valid": {}, "test": {}}
+    splitter = ReviewSplitter(_HELD_OUT_SHARE)
     for (category, label), path in sorted(files.items()):
-        rows = [(row.text, label) for row in read_sentences(path, columns)]
+        rows = read_sentences(path, columns)
         require(
             len(rows) >= _LEAST_SENTENCES,
             f"{path} has {len(rows)} sentence(s); this experiment needs {_LEAST_SENTENCES}",
         )
-        random.Random(0).shuffle(rows)
-        size = round(_HELD_OUT_SHARE * len(rows))
-        held["test"][category, label] = rows[:size]
-        held["valid"][category, label] = rows[size : 2 * size]
-        held["train"][category, label] = rows[2 * size :]
+        for name, part in splitter.split(rows).items():
+            held[name][category, label] = [(row.text, label) for row in part]
     categories = sorted({category for category, _ in files})
     usual = [(category, index % 2) for index, category in enumerate(categories)]
     corpora = {
