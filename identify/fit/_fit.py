@@ -1,13 +1,13 @@
 """One estimator on a user's own data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from identify.estimators._fitted import FittedModel, domain_labels
-from identify.estimators._lookup import EstimatorChoice, Method, find_method
+from identify.estimators._lookup import EstimatorChoice, find_method
 from identify.estimators._outputs import USER_ERRORS, NotFinite, checked_latents, checked_output
 from identify.estimators._protocol import Batch, Latents, Problem, Shape
 from identify.estimators._registry import DEFAULT_ESTIMATOR
@@ -15,6 +15,9 @@ from identify.estimators._settings import MIN_SAMPLES, TrainingSettings
 from identify.fit._limits import MAX_DOMAINS, MAX_LATENTS, MAX_OBSERVED
 from identify.fit._sizes import ChosenSizes, choose_sizes
 from identify.score._decoder import POOR_FIT, reconstruction_error
+from identify.trust._judge import judge
+from identify.trust._probe import MOST_ROWS
+from identify.trust._verdict import Verdict, for_both
 from theory_checks._common.devices import choose_device
 from theory_checks._common.errors import InputError, describe, require
 from theory_checks._common.files import finite_matrix
@@ -32,13 +35,19 @@ class Fit:
     """`latents` are in input order. `reconstruction_error` is on rows left out of training.
 
     `model` is a `FittedModel`, or whatever your own estimator's `fit` returned. If that has no
-    `decode`, the reconstruction error is None.
+    `decode`, the reconstruction error is None. `verdict` says whether each block can be trusted.
     """
 
     model: Any
     latents: Latents
     reconstruction_error: float | None
     warnings: list[str]
+    verdict: Verdict = field(default_factory=lambda: for_both(None, "it was not judged"))
+
+    @property
+    def trusted(self) -> dict[str, bool | None]:
+        """By "content" and "style": True, False, or None where it cannot be told."""
+        return self.verdict.trusted
 
 
 def fit(
@@ -52,6 +61,7 @@ def fit(
     seed: int = 0,
     device: str = "auto",
     check_sizes: bool = True,
+    restart: bool = True,
 ) -> Fit:
     """Split data into content and style. A tenth of the rows, at most 2,000, is held out.
 
@@ -66,6 +76,8 @@ def fit(
         device: "auto", "cpu" or "cuda".
         check_sizes: warn if the data contradicts the given sizes, which takes some seconds. A
             trial with fewer than half the usual steps is never checked.
+        restart: if a block passes every other check, fit again with the next seed and compare. An
+            estimator that is given as an object is never fitted twice.
 
     >>> from generators import Generator
     >>> data = Generator(seed=0).sample(500)
@@ -75,8 +87,7 @@ def fit(
     method = find_method(estimator)
     data, labels = checked_data(x, u, content_dim, style_dim, seed)
     domains, indices = np.unique(labels, return_inverse=True)
-    order = np.random.default_rng(seed).permutation(len(data))
-    held, used = np.split(order, [min(_MAX_HELD_OUT, round(_HELD_OUT_SHARE * len(order)))])
+    held, used = held_and_used(len(data), seed)
     problem = Problem(data[used], indices[used], seed)
     training, where = training or TrainingSettings(), choose_device(device)
     made = method.make(training, where.type)
@@ -87,7 +98,7 @@ def fit(
         sizes = choose_sizes(problem.x, content_dim, style_dim, seed, where)
     shape = Shape(data.shape[1], sizes.content_dim, sizes.style_dim, len(domains))
     try:
-        model = _train(method, made, problem, shape)
+        model = _train(f"training {method.name}", made, problem, shape)
         latents = checked_latents(model, data, indices, shape.content_dim, shape.style_dim)
         error = _held_out_error(model, data, latents, held)
     except NotFinite:
@@ -96,16 +107,35 @@ def fit(
         if method.is_built_in:
             raise
         raise InputError(f"{method.name} failed with {describe(fault)}") from fault
+
+    judged = np.concatenate([held, used])[:MOST_ROWS]
+
+    def fit_again() -> tuple[Any, Latents]:
+        again = Problem(data[used], indices[used], seed + 1)  # an estimator may edit its input
+        other = _train("restarting", method.make(training, where.type), again, shape)
+        rows = data[judged], indices[judged]
+        return other, checked_latents(other, *rows, shape.content_dim, shape.style_dim)
+
+    # An object may be its own model, which a second fit would overwrite.
+    can_restart = restart and method.make(training, where.type) is not made
+    of_judged = Latents(latents.c[judged], latents.s[judged])
+    verdict = judge(model, data[judged], of_judged, len(held), fit_again if can_restart else None)
     if isinstance(model, FittedModel):
         model.domains = domains.tolist()
-    return Fit(model, latents, error, sizes.warnings + _warnings(model, data, error))
+    return Fit(model, latents, error, sizes.warnings + _warnings(model, data, error), verdict)
 
 
-def _train(method: Method, estimator: Any, problem: Problem, shape: Shape) -> Any:
+def held_and_used(count: int, seed: int) -> list[Ints]:
+    """The rows that are left out of training, and the others, each in random order."""
+    order = np.random.default_rng(seed).permutation(count)
+    return np.split(order, [min(_MAX_HELD_OUT, round(_HELD_OUT_SHARE * count))])
+
+
+def _train(label: str, estimator: Any, problem: Problem, shape: Shape) -> Any:
     if not hasattr(estimator, "fit_many"):
         sizes = {"content_dim": shape.content_dim, "style_dim": shape.style_dim}
         return estimator.fit(problem.x, problem.u, **sizes, seed=problem.seed)
-    with progress_bar(f"training {method.name}") as progress:
+    with progress_bar(label) as progress:
         return estimator.fit_many(Batch([problem], shape, progress))[0]
 
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from theory_checks._types import Bools, Floats, Ints
 
-_MOST_TAKEN_WHOLE = 96
+MOST_TAKEN_WHOLE = 96
 _FEWEST_CHOSEN, _CHOSEN_FOR_A_LATENT = 64, 6
 _ROWS_TO_COMPARE = 512
 _LEVELS = np.linspace(0.002, 0.998, 250)
@@ -23,7 +23,7 @@ _LARGEST_ARGUMENT = 30  # of sinh, which keeps its square within float32
 
 
 def working_width(observed_dim: int, latent_dim: int) -> int:
-    if observed_dim <= _MOST_TAKEN_WHOLE:
+    if observed_dim <= MOST_TAKEN_WHOLE:
         return observed_dim
     return min(observed_dim, max(_FEWEST_CHOSEN, _CHOSEN_FOR_A_LATENT * latent_dim))
 

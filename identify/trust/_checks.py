@@ -1,0 +1,113 @@
+"""What can count against a block: each measure's limit, and what to tell the user beyond it.
+
+`python -m benchmarks.verdict calibrate` sets the limits. Raise `REVISION` with any change.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+REVISION = 1
+
+
+class Check(NamedTuple):
+    """`reason` is formatted with the measure as `value`."""
+
+    limit: float
+    reason: str
+    advice: str
+
+
+_OTHER_SEED = "fit again with another --seed, or more --steps"
+_OTHER_SIZES = "leave out --content-dim and --style-dim, or try others"
+_MORE_FOR_STYLE = "add columns that style moves and content does not"
+
+CHECKS = {
+    "misplaced_rows": Check(
+        0.15,
+        "{value:.0%} of the held-out rows are reconstructed far worse than the rest",
+        f"{_OTHER_SEED}; remove outliers",
+    ),
+    "shared_error": Check(
+        0.05,
+        "the columns' errors share a pattern worth {value:.2f} of a column's variance, so a latent "
+        "may be missing",
+        "give a block one more latent",
+    ),
+    "blur": Check(
+        0.04,
+        "the data leaves {value:.0%} of this block's variance undetermined, through noise or a "
+        "spare latent",
+        "try fewer latents; if the data is noisy, add columns or average repeated measurements",
+    ),
+    "detour": Check(
+        12,
+        "a latent of this block gives nearly the same data at distant values, so the fit has torn "
+        "or folded it",
+        _OTHER_SEED,
+    ),
+    "pile_up": Check(
+        1.6,
+        "the rows are {value:.1f} times as dense at one end of a latent as elsewhere, as when two "
+        "values of it give the same data, which breaks Assumption 1-i",
+        "add a column that tells such values apart; a quantity that truly has a floor, or only a "
+        "few values, fails this check unfairly",
+    ),
+    "idle_latents": Check(
+        0,
+        "the latents do not each move a column of their own, so the data cannot determine them",
+        "try fewer latents",
+    ),
+    "breaks_1_iii": Check(
+        0,
+        "style does not move fewer columns than content does (Assumption 1-iii)",
+        f"{_OTHER_SIZES}; if the data has no sparse block, nothing identifies the split",
+    ),
+    "relative_reach": Check(
+        0.85,
+        "style may move {value:.0%} as many columns as some direction of content, which is no "
+        "clear gap (Assumption 1-iii)",
+        f"{_OTHER_SIZES}; if the data has no sparse block, nothing identifies the split",
+    ),
+    "wider_gap": Check(
+        0.9,
+        "the latents divide more clearly into sparse and dense at other sizes than these",
+        _OTHER_SIZES,
+    ),
+    "nested_leak": Check(
+        0.03,
+        "a content latent moves every column that a style latent moves, so it may have leaked into "
+        "that style (Assumption 2)",
+        f"use the default estimator, or {_MORE_FOR_STYLE}",
+    ),
+    "style_leak": Check(
+        2,
+        "content moves nearly all the columns of a style latent, so much of it could hide there "
+        "(Assumption 2)",
+        f"use the default estimator, or {_MORE_FOR_STYLE}",
+    ),
+    "cost_of_the_mask": Check(
+        0.2,
+        "a refit that keeps the support's zeros loses {value:.0%} more of a column's variance than "
+        "one that does not, so some of them are false",
+        _OTHER_SEED,
+    ),
+    "disagreement": Check(
+        0.1,
+        "a restart that passes the same checks finds another block (they differ by {value:.0%} of "
+        "its variance)",
+        "compare fits with several --seed values, and rely on what they share",
+    ),
+}
+LIMITS = {name: check.limit for name, check in CHECKS.items()}
+# A failure that says the same as another, more plainly.
+_IMPLIED_BY = {
+    "relative_reach": "breaks_1_iii",
+    "wider_gap": "breaks_1_iii",
+    "style_leak": "nested_leak",
+}
+
+
+def failures(measures: Mapping[str, float], limits: Mapping[str, float] = LIMITS) -> list[str]:
+    """The checks that a block's measures fail, in the order of `CHECKS`."""
+    failed = [name for name in CHECKS if name in measures and not measures[name] <= limits[name]]
+    return [name for name in failed if _IMPLIED_BY.get(name) not in failed]

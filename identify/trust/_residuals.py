@@ -1,0 +1,73 @@
+"""What the reconstruction errors say. Noise is no fault of a fit, so it is told from misfit."""
+
+import numpy as np
+
+from identify.trust._probe import Probe
+from identify.trust._support import FittedSupport
+from theory_checks._types import Floats, Ints
+
+_MEDIAN_SQUARE = 0.455  # of a standard Gaussian
+# Errors below these, in standard deviations of a column, are any network's imprecision.
+_ROW_FLOOR, _PATTERN_FLOOR, _NOISE_FLOOR = 0.15, 0.05, 0.03
+_MISPLACED = 3  # times a row's expected squared error
+_CLIP = 2  # standard deviations, so that a few misplaced rows make no pattern
+_MOST_INDEPENDENT_COLUMNS = 96  # in an image, neighbours' errors are alike
+_RIDGE = 1e-4
+
+
+def column_noise(residuals: Floats) -> Floats:
+    """Each column's error variance, as the typical row shows it."""
+    return np.median(np.square(residuals), axis=0) / _MEDIAN_SQUARE
+
+
+def misplaced_share(probe: Probe) -> float:
+    """Of the rows, those reconstructed far worse than the rest: the fit tears or folds there."""
+    expected = column_noise(probe.residuals) + _ROW_FLOOR**2
+    return float(((np.square(probe.residuals) / expected).mean(axis=1) > _MISPLACED).mean())
+
+
+def shared_error(probe: Probe, support: FittedSupport) -> dict[str, float]:
+    """The errors' strongest common pattern beyond chance, in variances of a column.
+
+    Noise is independent between columns, and a missing latent is not. A missing style leaves
+    content as it is, so content is spared as many of the worst columns as a style moves.
+    """
+    best_first = column_noise(probe.residuals).argsort()
+    spared = support.likely[:, probe.content_dim :].sum(axis=0).max()
+    kept = best_first[: max(len(best_first) - spared, len(best_first) // 2)]
+    return {"content": _pattern(probe, kept), "style": _pattern(probe, best_first)}
+
+
+def _pattern(probe: Probe, chosen: Ints) -> float:
+    residuals = probe.residuals[:, chosen]
+    (count, columns), noise = residuals.shape, column_noise(residuals)
+    errors = residuals.clip(-_CLIP * np.sqrt(noise), _CLIP * np.sqrt(noise))
+    errors = (errors - errors.mean(axis=0)) / np.sqrt(errors.var(axis=0) + _PATTERN_FLOOR**2)
+    _, singular, patterns = np.linalg.svd(errors / np.sqrt(count), full_matrices=False)
+    by_chance = (1 + np.sqrt(columns / count)) ** 2 * _inflation(probe)  # Marchenko-Pastur's edge
+    variance = np.square(patterns[0]) @ (noise + _PATTERN_FLOOR**2)
+    return float(max(0, singular[0] ** 2 - by_chance) * variance * _independent_share(probe))
+
+
+def blur(probe: Probe) -> dict[str, float]:
+    """The share of each block's variance that x, given its noise, leaves undetermined."""
+    # A latent can copy one column's noise, which then seems to have none.
+    measured = column_noise(probe.residuals)
+    noise = np.maximum(measured, np.median(measured)) * _inflation(probe) + _NOISE_FLOOR**2
+    jacobian = probe.jacobian * np.sqrt(_independent_share(probe) / noise)[:, None]
+    prior = probe.z.T @ probe.z / len(probe.z) + _RIDGE * np.eye(probe.z.shape[1])
+    posterior = np.linalg.inv(jacobian.mT @ jacobian + np.linalg.inv(prior)).mean(axis=0)
+    return {
+        name: float(np.linalg.solve(prior[part, part], posterior[part, part]).diagonal().mean())
+        for name, part in probe.blocks.items()
+    }
+
+
+def _inflation(probe: Probe) -> float:
+    """Each latent absorbs one column's worth of noise."""
+    columns, dim = probe.jacobian.shape[1:]
+    return columns / max(1, columns - dim)
+
+
+def _independent_share(probe: Probe) -> float:
+    return min(1, _MOST_INDEPENDENT_COLUMNS / probe.y.shape[1])
