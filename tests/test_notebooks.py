@@ -1,7 +1,11 @@
 import runpy
+from functools import partial
 from pathlib import Path
 
 import pytest
+
+from identify.estimators import TrainingSettings
+from identify.fit import fit
 
 
 @pytest.fixture
@@ -34,3 +38,10 @@ def test_own_estimator(notebook):
 def test_text_transfer(notebook):
     found = notebook("text_transfer")
     assert len(found["outputs"]) == 2 and all(found["outputs"]) and found["scores"]["bleu"] > 0
+
+
+def test_real_measurements(notebook, monkeypatch, capsys):
+    brief = {"content_dim": 5, "style_dim": 1, "training": TrainingSettings(steps=200)}
+    monkeypatch.setattr("identify.fit.fit", partial(fit, **brief))
+    assert notebook("real_measurements")["result"].trusted == {"content": False, "style": False}
+    assert "s1 moves" in capsys.readouterr().out

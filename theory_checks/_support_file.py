@@ -14,6 +14,7 @@ from theory_checks._common.table_files import open_table
 from theory_checks._common.tables import ArrayTable, Table, TextOptions
 from theory_checks._support import MAX_ENTRIES, MAX_LATENTS, Support, check_size
 
+ROW_NAMES = "column"  # heads the rows' names in a fit's support.csv
 _MAX_MEGABYTES = 20
 _LATENT_NAME = re.compile(r"(c|content|s|style)[ _.-]?(\d{0,9})", re.IGNORECASE)
 
@@ -70,6 +71,9 @@ def _check_size(path: Path, rows: int, columns: int) -> None:
 
 def _has_row_names(table: Table) -> bool:
     """A first column that differs in every row: x1, x2, …, or the rows' numbers."""
+    are_rest_latents = all(_latent_name(table, column) for column in range(1, table.width))
+    if [name.lower() for name in table.names(0)] == [ROW_NAMES] and are_rest_latents:
+        return True
     names = [name.lower() for name in table.cells(0)]
     if len(set(names)) < len(names):
         return False

@@ -1,16 +1,13 @@
 """Results, written beside the input's other columns."""
 
-import csv
-import io
 from pathlib import Path
 from typing import NamedTuple
 
 from identify.estimators._protocol import Latents
 from identify.fit._data_file import Observations
 from identify.fit._folder import LATENTS_FORMAT
-from theory_checks._common.cells import FORMULA_SIGNS, is_number
 from theory_checks._common.errors import require
-from theory_checks._common.files import NPZ_FORMAT, write_npz, write_text
+from theory_checks._common.files import NPZ_FORMAT, write_cells, write_npz
 from theory_checks._common.tables import Table
 from theory_checks._types import Floats
 
@@ -69,12 +66,4 @@ def _write_csv(path: Path, table: Table, columns: list[_Column]) -> None:
     filled = [
         [*column.header, *[""] * (depth - len(column.header)), *column.cells] for column in columns
     ]
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(map(_as_text, row) for row in zip(*filled, strict=True))
-    write_text(path, text.getvalue())
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. Readers drop the added space."""
-    return " " + cell if cell.startswith(FORMULA_SIGNS) and not is_number(cell) else cell
+    write_cells(path, zip(*filled, strict=True))

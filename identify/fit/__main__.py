@@ -1,9 +1,11 @@
-"""Fit an estimator to your own data; write the model, and latents.npz in input order."""
+"""Split your own data into content and style, and say whether each can be trusted."""
 
 import hashlib
 import json
 from argparse import Namespace
 from pathlib import Path
+
+import numpy as np
 
 from identify.estimators._arguments import add_training_arguments
 from identify.estimators._registry import DEFAULT_ESTIMATOR, REGISTRY
@@ -26,12 +28,15 @@ def main() -> None:
     arguments = _arguments()
     training = TrainingSettings(**given_options(arguments, TrainingSettings))
     observations = read_data(arguments)
-    x, u, layout = observations.x, observations.u, observations.layout()
+    x, u = observations.x, observations.u
+    layout, names = observations.layout(), observations.names()
     del observations  # it holds the whole file
 
     from identify.estimators._lookup import find_method
-    from identify.fit._fit import checked_data, fit
+    from identify.fit._fit import checked_data, fit, held_and_used
     from identify.fit._folder import OUTPUTS, write_fit
+    from identify.fit._report.files import REPORT
+    from identify.fit._report.page import Fitted
     from theory_checks._common.devices import choose_device
 
     choices = {name: vars(arguments)[name] for name in ("content_dim", "style_dim", "seed")}
@@ -47,14 +52,16 @@ def main() -> None:
         "training": without_optimiser(training),
         "data_sha256": hashlib.sha256(data.tobytes() + json.dumps(labels).encode()).hexdigest(),
     }
-    auto, domains = meaning_of_auto(folder), sorted(set(labels))
+    auto = meaning_of_auto(folder)
+    domains, indices = np.unique(labels, return_inverse=True)
+    held, _ = held_and_used(len(data), arguments.seed)
+    fitted = Fitted(arguments.data.name, method.name, data, indices, held, names, domains.tolist())
     training = with_auto_as(auto, training)
     with claim_folder(folder, settings, OUTPUTS, provenance={"auto": auto}):
         how = {"estimator": estimator, "training": training, "device": arguments.device}
-        result = fit(data, labels, **choices, **how, check_sizes=not arguments.no_size_check)
-        write_fit(
-            folder, result, method.name, method.variant(training), {"domains": domains, **layout}
-        )
+        checks = {"check_sizes": not arguments.no_size_check, "restart": not arguments.no_restart}
+        result = fit(data, labels, **choices, **how, **checks)
+        reports = write_fit(folder, result, method.variant(training), fitted, layout)
     for warning in result.warnings:
         warn(warning)
     print(f"fitted {len(data):,} rows of {data.shape[1]} columns in {len(domains)} domain(s)")
@@ -62,6 +69,9 @@ def main() -> None:
     print(f"sizes: {latents.c.shape[1]} content and {latents.s.shape[1]} style latent(s)")
     if result.reconstruction_error is not None:
         print(f"held-out reconstruction error: {result.reconstruction_error:.4f} of x's variance")
+    print(result.verdict)
+    if REPORT in reports:
+        print(f"report: {folder / REPORT}")
     print(f"latents: {folder / 'latents.npz'}")
 
 
@@ -78,6 +88,9 @@ def _arguments() -> Namespace:
         parser.add_argument(flag, type=int, metavar="N", help="(default: read from the data)")
     parser.add_argument(
         "--no-size-check", action="store_true", help="do not compare given sizes with the data's"
+    )
+    parser.add_argument(
+        "--no-restart", action="store_true", help="give the verdict without fitting a second time"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(

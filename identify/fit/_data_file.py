@@ -43,6 +43,11 @@ class Observations(NamedTuple):
     columns: list[int]
     domain_column: int | None
 
+    def names(self) -> list[str]:
+        """What to call each column of x."""
+        found = [self.table.names(column) for column in self.columns]
+        return [names[0] if names else f"x{index + 1}" for index, names in enumerate(found)]
+
     def layout(self) -> dict[str, Any]:
         """The names by which new rows are matched, if each column has one of its own."""
         table, domain = self.table, self.domain_column

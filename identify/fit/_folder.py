@@ -1,5 +1,7 @@
 """The files of a fit."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -7,39 +9,47 @@ from typing import Any
 from identify.estimators._fitted import FittedModel
 from identify.estimators._lookup import Variant
 from identify.fit._fit import Fit
+from identify.fit._report.files import REPORT, SUPPORT, Writers, report_writers
+from identify.fit._report.page import Fitted
 from theory_checks._common.errors import InputError, describe, require
 from theory_checks._common.files import check_format, read_json, write_json, write_npz
-from theory_checks._common.log import say
+from theory_checks._common.log import say, warn
 
 FIT_FORMAT = LATENTS_FORMAT = 1
 OUTPUTS = ("latents.npz", "model.json", "model.safetensors", "model", "fit.json")
 
 
-def write_fit(folder: Path, result: Fit, name: str, variant: Variant, data: dict[str, Any]) -> None:
-    """`data` has the domains, and the names of the columns."""
+def write_fit(
+    folder: Path, result: Fit, variant: Variant, data: Fitted, layout: dict[str, Any]
+) -> list[str]:
+    """`layout` has the names by which new rows are matched. Gives the reports' file names."""
     _set_aside_other_variant(folder, variant)
+    reports = _that_may_be_written(folder, report_writers(result, data))
     write_npz(folder / "latents.npz", {"format": LATENTS_FORMAT, **_blocks(result)})
     description = {
         "format": FIT_FORMAT,
-        "estimator": name,
+        "estimator": data.estimator,
         **variant,
-        **data,
+        "domains": data.domains,
+        **layout,
         "content_dim": result.latents.c.shape[1],
         "style_dim": result.latents.s.shape[1],
         "reconstruction_error": result.reconstruction_error,
         "warnings": result.warnings,
+        **result.verdict.to_json(),
+        "reports": list(reports),
     }
     write_json(folder / "fit.json", description)
     if isinstance(result.model, FittedModel):
         result.model.save(folder)
     elif hasattr(result.model, "save"):
         (folder / "model").mkdir(exist_ok=True)
-        try:
+        with _after_the_latents("`save`"):
             result.model.save(folder / "model")
-        except Exception as error:  # a user's model can raise anything
-            raise InputError(
-                f"the latents are written, but `save` raised {describe(error)}"
-            ) from error
+    for name, write in reports.items():
+        with _after_the_latents(f"writing {name}"):
+            write(folder / name)
+    return list(reports)
 
 
 def read_fit(folder: Path) -> tuple[FittedModel, dict[str, Any]]:
@@ -55,6 +65,29 @@ def read_fit(folder: Path) -> tuple[FittedModel, dict[str, Any]]:
     )
     model = FittedModel.load(folder)
     return model, stored | {"domains": list(model.domains)}
+
+
+@contextmanager
+def _after_the_latents(step: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a user's model can raise anything
+        raise InputError(f"the latents are written, but {step} raised {describe(error)}") from error
+
+
+def _own_reports(folder: Path) -> list[str]:
+    """Those that the folder's fit wrote. A fit by release 0.1.0 wrote none."""
+    path = folder / "fit.json"
+    listed = read_json(path).get("reports", []) if path.exists() else []
+    return [name for name in (REPORT, SUPPORT) if name in listed]
+
+
+def _that_may_be_written(folder: Path, writers: Writers) -> Writers:
+    own = _own_reports(folder)
+    taken = [name for name in writers if (folder / name).exists() and name not in own]
+    for name in taken:
+        warn(f"{folder / name} is not from this fit, so it is kept; move it to get the fit's")
+    return {name: write for name, write in writers.items() if name not in taken}
 
 
 def _blocks(result: Fit) -> dict[str, object]:
@@ -74,7 +107,8 @@ def _set_aside_other_variant(folder: Path, variant: Variant) -> None:
     places = (folder / "superseded" / str(number) for number in count(1))
     place = next(place for place in places if not place.exists())
     place.mkdir(parents=True)
-    for name in OUTPUTS:  # fit.json goes last, so that an interrupted move is taken up again
+    # fit.json goes last, so that an interrupted move is taken up again.
+    for name in (*_own_reports(folder), *OUTPUTS):
         if (folder / name).exists():
             (folder / name).rename(place / name)
     say(f"the earlier fit, by revision {revision} of the method, is kept in {place}")

@@ -12,7 +12,7 @@ class Scored(TypedDict):
 class Outcome(Scored):
     """`scored_by` has the revision of each score that ran. `influence` is [d_x, d_z].
 
-    `pictures` are PNG files in base64, for a family of images.
+    `pictures` are PNG files in base64, for a family of images. `verdict` is as in fit.json.
     """
 
     status: Status
@@ -20,6 +20,7 @@ class Outcome(Scored):
     scored_by: dict[str, int | str]
     influence: NotRequired[list[list[float]]]
     pictures: NotRequired[dict[str, str]]
+    verdict: NotRequired[dict[str, Any]]
 
 
 class Run(Outcome):
@@ -67,6 +68,11 @@ class TheoryRecord(TypedDict):
     rival: RivalRecord | None
     hardness: NotRequired[dict[str, float]]
     pictures: NotRequired[dict[str, str]]
+
+
+def is_trusted(run: Outcome, block: str) -> bool | None:
+    """None where it cannot be told, and for a run that was stored without a verdict."""
+    return run["verdict"]["trusted"][block] if "verdict" in run else None
 
 
 def verified_rival(theory: TheoryRecord) -> RivalRecord | None:

@@ -18,8 +18,10 @@ from identify.sweep._records import (
     RunRecord,
     Scored,
     TheoryRecord,
+    is_trusted,
     verified_rival,
 )
+from identify.trust._verdict import BLOCKS
 
 SUMMARY_SCORES = {
     "r2_content": "R² content",
@@ -123,8 +125,8 @@ def summary(results: Results) -> list[list[str]]:
         place = _place(found, is_sweep=isinstance(results.experiment, Experiment))
         for name, runs in found.runs.items():
             spreads = [spread(runs, score) for score in scores]
-            rows.append([*place.values(), name, *spreads, flags(runs)])
-    return [[*place, "estimator", *scores.values(), "flags"], *rows]
+            rows.append([*place.values(), name, *spreads, trusted_seeds(runs), flags(runs)])
+    return [[*place, "estimator", *scores.values(), "trusted c / s", "flags"], *rows]
 
 
 def values(records: Sequence[Scored], score: str) -> list[float]:
@@ -143,6 +145,13 @@ def spread(records: Sequence[Scored], score: str) -> str:
 def flags(runs: Sequence[RunRecord]) -> str:
     counts = Counter(run["status"] for run in runs if run["status"] != "ok")
     return ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
+
+
+def trusted_seeds(runs: Sequence[RunRecord]) -> str:
+    """Such as "3 / 2 of 3": in how many of the judged runs content and style are trusted."""
+    judged = [run for run in runs if is_trusted(run, "content") is not None]
+    content, style = (sum(bool(is_trusted(run, block)) for run in judged) for block in BLOCKS)
+    return f"{content} / {style} of {len(judged)}" if judged else "-"
 
 
 def rounded(scores: Mapping[str, float], keys: Sequence[str]) -> dict[str, float | None]:
@@ -184,6 +193,7 @@ def _row(
         "method_id": found.method_ids[run["estimator"]],
         **rounded(theory.get("hardness", {}), list(HARDNESS)),
         **rounded(run["scores"], later),
+        **{f"trusted_{block}": is_trusted(run, block) for block in BLOCKS},
     }
 
 
@@ -193,4 +203,5 @@ OTHER_COLUMNS = {
     *("rival_r2_content", "rival_r2_style", "content_certified", "style_certified"),
     *("linear_share", "note", "revision", "optimiser_steps", "seconds", "data_id", "method_id"),
     *HARDNESS,
+    *(f"trusted_{block}" for block in BLOCKS),
 }

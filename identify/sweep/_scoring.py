@@ -1,4 +1,4 @@
-"""One fitted model's scores on held-out samples, and its status."""
+"""One fitted model's scores on held-out samples, its status and the verdict on it."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from identify.score._decoder import POOR_FIT
 from identify.score._lookup import NamedScore
 from identify.score._protocol import Case, Truth
 from identify.sweep._records import Outcome, Status
+from identify.trust._judge import judge
 from theory_checks._common.errors import describe
 
 
@@ -24,11 +25,13 @@ def score_model(
     try:
         latents = checked_latents(model, truth.x, truth.u, shape.content_dim, shape.style_dim)
         with threadpool_limits(1):
-            return _score(Case(truth, latents, model), scores)
+            outcome = _score(Case(truth, latents, model), scores)
     except NotFinite:
         return unscored("diverged", "NaN or infinity in the model's output")
     except USER_ERRORS as error:
         return unscored("failed", describe(error))
+    outcome["verdict"] = judge(model, truth.x, latents, held_out=len(truth.x)).to_json()
+    return outcome
 
 
 def _score(case: Case, scores: Sequence[NamedScore]) -> Outcome:

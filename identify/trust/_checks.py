@@ -18,8 +18,10 @@ class Check(NamedTuple):
 
 
 _OTHER_SEED = "fit again with another --seed, or more --steps"
-_OTHER_SIZES = "leave out --content-dim and --style-dim, or try others"
-_MORE_FOR_STYLE = "add columns that style moves and content does not"
+_OTHER_SIZES = (
+    "try other block sizes; if the data has no sparse block, nothing identifies the split"
+)
+_MORE_FOR_STYLE = "add columns that style moves and content does not; matte-tangent leaks least"
 
 CHECKS = {
     "misplaced_rows": Check(
@@ -60,30 +62,30 @@ CHECKS = {
     "breaks_1_iii": Check(
         0,
         "style does not move fewer columns than content does (Assumption 1-iii)",
-        f"{_OTHER_SIZES}; if the data has no sparse block, nothing identifies the split",
+        _OTHER_SIZES,
     ),
     "relative_reach": Check(
         0.85,
         "style may move {value:.0%} as many columns as some direction of content, which is no "
         "clear gap (Assumption 1-iii)",
-        f"{_OTHER_SIZES}; if the data has no sparse block, nothing identifies the split",
+        _OTHER_SIZES,
     ),
     "wider_gap": Check(
         0.9,
         "the latents divide more clearly into sparse and dense at other sizes than these",
-        _OTHER_SIZES,
+        "leave out --content-dim and --style-dim, so that they are read from the data",
     ),
     "nested_leak": Check(
         0.03,
         "a content latent moves every column that a style latent moves, so it may have leaked into "
         "that style (Assumption 2)",
-        f"use the default estimator, or {_MORE_FOR_STYLE}",
+        _MORE_FOR_STYLE,
     ),
     "style_leak": Check(
         2,
         "content moves nearly all the columns of a style latent, so much of it could hide there "
         "(Assumption 2)",
-        f"use the default estimator, or {_MORE_FOR_STYLE}",
+        _MORE_FOR_STYLE,
     ),
     "cost_of_the_mask": Check(
         0.2,

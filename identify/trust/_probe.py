@@ -17,6 +17,7 @@ MOST_ROWS = 4000
 _MOST_HELD_OUT = 1000
 _MOST_POINTS, _FEWEST_POINTS, _MOST_ENTRIES = 500, 32, 16_000_000  # of the Jacobians
 _NUDGE = 0.05  # of a latent's standard deviation
+_WILDEST = 1000  # standard deviations; it keeps a wild decoder's measures finite
 _PATHS, _QUANTILES = 8, np.linspace(0.005, 0.995, 100)
 
 
@@ -44,7 +45,8 @@ class Probe:
 
         def decoded(z: Floats) -> Floats:
             found = model.decode(z[:, :split].copy(), z[:, split:].copy())
-            return comparable(checked_output(found, (len(z), x.shape[1]), "`decode`"))
+            found = checked_output(found, (len(z), x.shape[1]), "`decode`")
+            return comparable(found).clip(-_WILDEST, _WILDEST)
 
         y, held = comparable(x), slice(min(held_out, _MOST_HELD_OUT))
         affordable = _MOST_ENTRIES // (x.shape[1] * z.shape[1])

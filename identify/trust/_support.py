@@ -37,6 +37,11 @@ class FittedSupport:
         return cls(mean / typical, error / typical, content_dim)
 
     @property
+    def latent_names(self) -> list[str]:
+        sizes = {"c": self.content_dim, "s": self.influence.shape[1] - self.content_dim}
+        return [f"{block}{index + 1}" for block, size in sizes.items() for index in range(size)]
+
+    @property
     def likely(self) -> Bools:
         return self.influence > LIKELY
 

@@ -47,6 +47,11 @@ def is_word(cell: str) -> bool:
     return not is_missing(cell) and not is_number(cell)
 
 
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula. Readers drop the added space."""
+    return " " + cell if cell.startswith(FORMULA_SIGNS) and not is_number(cell) else cell
+
+
 def may_group_thousands(cell: str) -> bool:
     """Whether the comma in a number such as 1,250 could be of either kind."""
     return bool(_GROUPED["point"].fullmatch(cell.replace("−", "-")))

@@ -1,10 +1,12 @@
 """Atomic writes, and NumPy files read without unpickling."""
 
+import csv
+import io
 import json
 import os
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -12,6 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from theory_checks._common.cells import as_text
 from theory_checks._common.errors import InputError, require
 from theory_checks._types import Floats
 
@@ -59,6 +62,13 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def write_cells(path: Path, rows: Iterable[Iterable[str]]) -> None:
+    """A CSV file whose cells may hold a user's text."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+    write_text(path, text.getvalue())
 
 
 def write_json(path: Path, value: Any) -> None:

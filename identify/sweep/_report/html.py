@@ -15,6 +15,7 @@ from identify.sweep._report.leaderboard import leaderboard, short_names
 from identify.sweep._report.maps import MOST_MAPS, grid_figure
 from identify.sweep._report.overview import MOST_DATA_SETS, overview_figure
 from identify.sweep._report.standing import hardness_table, results_by_standing
+from identify.sweep._report.verdicts import verdict_table
 from identify.sweep._results import (
     SUMMARY_SCORES,
     Results,
@@ -56,6 +57,7 @@ def write_report(results: Results, comparison: Comparison, superseded: int) -> N
         pictured=pictured[:_MOST_PICTURED],
         short_names=short_names(results.estimators),
         hardness=hardness_table(results),
+        verdicts=verdict_table(results),
         by_standing=results_by_standing(results),
         **values,
     )

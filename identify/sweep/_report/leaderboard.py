@@ -12,7 +12,7 @@ from identify.sweep._report.standing import (
     shown,
     standing,
 )
-from identify.sweep._results import CellResults, Results, cells_of, flags, values
+from identify.sweep._results import CellResults, Results, cells_of, flags, trusted_seeds, values
 from identify.table._comparison import interval
 from identify.table._write import markdown_table, markdown_text
 
@@ -20,7 +20,7 @@ BLOCKS = ("content", "style")
 RULERS = {"linear": "linear inverse", "ceiling": "supervised ceiling"}
 _HEADINGS = [
     *("estimator", "R² content", "R² style", "worst seed", "content − best", "style − best"),
-    *("R² by rank", "flags"),
+    *("R² by rank", "trusted c / s", "flags"),
 ]
 _NOTE = (
     "Held-out R², as the median over seeds {seeds}. A pair is content / style, and the worst seed "
@@ -111,7 +111,7 @@ def _table(found: CellResults, names: Mapping[str, str]) -> list[list[str]]:
         row.append(" / ".join(shown(min(scores[name])) for scores in blocks))
         row += [_behind_the_best(scores, name) for scores in blocks]
         row.append(" / ".join(_by_rank(runs, block) for block in BLOCKS))
-        rows.append([*row, flags(runs)])
+        rows.append([*row, trusted_seeds(runs), flags(runs)])
     return rows
 
 

@@ -1,0 +1,1 @@
+"""A fit's report.html and support.csv."""
