@@ -7,7 +7,13 @@ from generators._dataset import Dataset
 from generators._label import verified_label
 from generators._latents import LatentProcess
 from generators._mixing import Mixing
-from generators._settings import SPRITES_HAVE_A_SUPPORT, GeneratorSettings, Violation, settings_for
+from generators._settings import (
+    LANGUAGE,
+    SPRITES_HAVE_A_SUPPORT,
+    GeneratorSettings,
+    Violation,
+    settings_for,
+)
 from generators._sprite_support import sprite_support
 from generators._supports import sample_support
 from theory_checks._common.errors import InputError, require
@@ -52,6 +58,10 @@ class Generator:
     ) -> None:
         require(seed >= 0, f"the seed must not be negative, but is {seed}")
         self.settings = settings = settings or settings_for(support)
+        require(
+            settings.family != LANGUAGE,
+            "the family language has no smooth g; run it with python -m identify.sweep",
+        )
         self.violation = violation = violation or Violation()
         self.seed = seed
         if support is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from generators._families import FAMILIES
+from generators._lexicon import CONTENT_DIM, GRADES, SLOTS
 from theory_checks._common.errors import require
 from theory_checks._common.options import option, validate_options
 from theory_checks._support import Support
@@ -15,8 +16,16 @@ SPRITES_HAVE_A_SUPPORT = "sprites have a support of their own, and cannot take a
 _DEFAULT_OBSERVED_DIM, _MAX_OBSERVED_DIM = 32, 1024
 _DEFAULT_IMAGE_SIZE = 16
 _MAX_SPRITE_LATENTS = 4  # of each kind: the scene's properties, and the corners
-_ONLY_FOR = {"curvature": "curved", "image_size": "sprites", "channels": "sprites"}
-_WITHOUT_LINEAR_PART = ("curved", "mlp", "sprites")
+LANGUAGE = "language"
+_OF_THE_LANGUAGE = {"content_dim": CONTENT_DIM, "style_dim": 1, "observed_dim": SLOTS}
+_ONLY_FOR = {
+    "curvature": "curved",
+    "image_size": "sprites",
+    "channels": "sprites",
+    "word_orders": LANGUAGE,
+    "lengths": LANGUAGE,
+}
+_WITHOUT_LINEAR_PART = ("curved", "mlp", "sprites", LANGUAGE)
 _OF_A_SAMPLED_SUPPORT = ("content_rows", "style_rows", "content_support", "certified")
 
 
@@ -89,9 +98,25 @@ class GeneratorSettings:
     channels: int | None = option(
         None, "for sprites: 1 for grey or 3 for colour (default: 1)", version_1=None
     )
+    word_orders: int | None = option(
+        None,
+        "for language: orders of the words, among which content chooses (default: 1)",
+        low=1,
+        high=GRADES,
+        version_1=None,
+    )
+    lengths: int | None = option(
+        None,
+        "for language: lengths of a sentence, among which content chooses (default: 1)",
+        low=1,
+        high=GRADES,
+        version_1=None,
+    )
 
     def __post_init__(self) -> None:
         validate_options(self)
+        if self.family == LANGUAGE:
+            self._fit_to_language()
         for name, family in _ONLY_FOR.items():
             require(
                 getattr(self, name) is None or self.family == family,
@@ -138,6 +163,18 @@ class GeneratorSettings:
                 f"{_flag(name)} describes a sampled support, not {other_support}",
             )
 
+    def _fit_to_language(self) -> None:
+        self.refuse_support_settings("that of the language")
+        require(
+            not self.noise and self.columns == "plain", "noise and columns do not apply to words"
+        )
+        for name, size in _OF_THE_LANGUAGE.items():
+            given = getattr(self, name)
+            _require_language_size(
+                name, size if given == getattr(GeneratorSettings, name) else given
+            )
+            object.__setattr__(self, name, size)
+
     def _fit_to_image(self, values: int) -> None:
         require(self.channels in (None, 1, 3), f"channels must be 1 or 3, not {self.channels}")
         self.refuse_support_settings("that of sprites")
@@ -152,6 +189,11 @@ class GeneratorSettings:
             "image-size and channels instead",
         )
         object.__setattr__(self, "observed_dim", values)
+
+
+def _require_language_size(name: str, given: int) -> None:
+    size = _OF_THE_LANGUAGE[name]
+    require(given == size, f"the language's {_flag(name)} is always {size}, not {given}")
 
 
 def _flag(name: str) -> str:
@@ -188,6 +230,10 @@ class Violation:
 
 def settings_for(support: Support | None, **options: Any) -> GeneratorSettings:
     """Settings whose dimensions, unless given, are those of the user's own support."""
+    if options.get("family") == LANGUAGE:
+        require(support is None, "the language has a support of its own, and cannot take another")
+        for name in _OF_THE_LANGUAGE.keys() & options.keys():
+            _require_language_size(name, options[name])
     if support is None:
         settings = GeneratorSettings(**options)
         # The settings cannot tell a default that was typed from one that was not.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from identify.estimators._protocol import Estimator
-from identify.estimators._registry import ESTIMATORS, REGISTRY
+from identify.estimators._registry import ESTIMATORS, REGISTRY, language_estimators
 from identify.estimators._settings import TrainingSettings
 from theory_checks._common.errors import InputError, describe, require
 from theory_checks._common.options import stored_options
@@ -86,6 +86,8 @@ def find_methods(choices: Sequence[EstimatorChoice]) -> list[Method]:
 def find_method(choice: EstimatorChoice) -> Method:
     """Text may end in options, as in "my_module:Pca(whiten=True)"."""
     source, arguments = _parse(choice) if isinstance(choice, str) else (choice, {})
+    if isinstance(source, str) and source not in ESTIMATORS:
+        source = language_estimators().get(source, source)
     shown = source if isinstance(source, str) else f"{source!r:.60}"
     unnamed = Method(shown, source, arguments)
     estimator = unnamed.make(TrainingSettings(), "cpu")

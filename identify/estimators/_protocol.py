@@ -26,6 +26,7 @@ class Encodes(Protocol):
     - `decode(c, s) -> x` adds the reconstruction error
     - `jacobian(c, s) -> [n, d_x, d_c + d_s]` adds support recovery
     - `intervene(c, u, s_exogenous) -> x` adds the counterfactual error
+    - `write(c, s) -> x`, for the family language, adds word errors and exact swaps
     - `steps`, the optimiser steps that the fit took, is shown in tables
     - `save(folder)` is called by `python -m identify.fit`, with the empty folder OUT/model
     """

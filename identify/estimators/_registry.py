@@ -1,5 +1,8 @@
 """The built-in estimators by name."""
 
+from functools import cache
+from importlib.metadata import entry_points
+
 from theory_checks._common.registry import Registry
 
 REGISTRY = Registry(
@@ -10,3 +13,9 @@ REGISTRY = Registry(
 )
 ESTIMATORS = REGISTRY.names()
 DEFAULT_ESTIMATOR = "matte-tangent"  # of a fit
+
+
+@cache
+def language_estimators() -> dict[str, str]:
+    """Import paths by name, which installed packages register, as `text_pipeline` does."""
+    return {one.name: one.value for one in entry_points(group="matte_testbed.language_estimators")}

@@ -59,8 +59,8 @@ def main() -> None:
     training = with_auto_as(auto, training)
     with claim_folder(folder, settings, OUTPUTS, provenance={"auto": auto}):
         how = {"estimator": estimator, "training": training, "device": arguments.device}
-        checks = {"check_sizes": not arguments.no_size_check, "restart": not arguments.no_restart}
-        result = fit(data, labels, **choices, **how, **checks)
+        how |= {"check_sizes": not arguments.no_size_check, "restart": not arguments.no_restart}
+        result = fit(data, labels, **choices, **how)
         reports = write_fit(folder, result, method.variant(training), fitted, layout)
     for warning in result.warnings:
         warn(warning)

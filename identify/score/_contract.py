@@ -23,6 +23,9 @@ class _LinearModel:
     def decode(self, c: Floats, s: Floats) -> Floats:
         return np.hstack([c, s]) @ self._mixing.T
 
+    def write(self, c: Floats, s: Floats) -> Floats:
+        return self.decode(c, s)
+
     def jacobian(self, c: Floats, s: Floats) -> Floats:
         return np.tile(self._mixing, (len(c), 1, 1))
 
@@ -44,7 +47,7 @@ def check_score(score: ScoreChoice) -> None:
     c, s = np.hsplit(rng.standard_normal((_ROWS, 3)), [2])
     x, u = right.decode(c, s), rng.integers(2, size=_ROWS)
     support = Support(_MIXING != 0, content_dim=2)
-    truth = Truth(c, s, x, u, s, support, right.intervene)
+    truth = Truth(c, s, x, u, s, support, right.intervene, sentences=right.write)
     before = x.copy(), c.copy(), s.copy()
 
     for model in (right, wrong):

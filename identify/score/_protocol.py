@@ -22,7 +22,8 @@ class Truth:
     """Held-out samples, a row each. What is not known is None.
 
     `counterfactual(c, u, s_exogenous)` gives the true noiseless x, and `noise` is in standard
-    deviations of x. The regressions are made once, for every estimate that is scored.
+    deviations of x. Where x holds word numbers, `sentences(c, s)` gives the true ones. The
+    regressions are made once, for every estimate that is scored.
     """
 
     c: Floats
@@ -33,6 +34,7 @@ class Truth:
     support: Support | None = None
     counterfactual: Callable[[Floats, Ints, Floats], Floats] | None = None
     noise: float = 0.0
+    sentences: Callable[[Floats, Floats], Floats] | None = None
 
     @cached_property
     def from_content(self) -> Regression:

@@ -64,7 +64,7 @@ def _parser() -> Parser:
         metavar="NAME",
         help=f"{REGISTRY.choices()}, with options as 'module:Name(size=3)' "
         f"(default: {' '.join(DEFAULT_ESTIMATORS)}). In a grid with cases, such as suite, it "
-        "says which to run now",
+        "says which to run now. The family language has lstm-matte and lstm-fisher",
     )
     parser.add_argument(
         "--scores",

@@ -17,6 +17,7 @@ from identify.score._lookup import NamedScore
 from identify.sweep._pictures import model_pictures
 from identify.sweep._records import Outcome, Run, TheoryRecord
 from identify.sweep._scoring import score_model, unscored
+from identify.sweep._sentences import model_sentences
 from identify.sweep._sources import Sample
 from identify.sweep._theory import theory_record
 from theory_checks._common.devices import choose_device
@@ -132,6 +133,8 @@ def _run(fitted: Fitted, sample: Sample, shape: Shape, scores: Sequence[NamedSco
     generator = sample.generator
     if outcome["scores"] and generator and generator.settings.image_shape:
         outcome["pictures"] = model_pictures(generator, sample.truth, fitted.model, shape)
+    if outcome["scores"] and sample.language:
+        outcome["sentences"] = model_sentences(sample.language, sample.truth, fitted.model, shape)
     steps = getattr(fitted.model, "steps", None)
     return {
         **outcome,

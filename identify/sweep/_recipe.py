@@ -1,19 +1,21 @@
 """A generator that is yet to be built, which takes a good part of a second."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from generators._families import FAMILIES
+from generators._families.language import Language
 from generators._generator import Generator, check_sample_count
-from generators._settings import GeneratorSettings, Violation
+from generators._settings import LANGUAGE, GeneratorSettings, Violation
 from generators._shaped_supports import shaped_support
 from identify.estimators._protocol import Problem, Shape
 from identify.score._hardness import Labelled
 from identify.score._protocol import Truth
 from identify.sweep._sources import Sample
+from theory_checks._common.errors import require
 from theory_checks._common.options import to_stored
 from theory_checks._common.registry import is_import_path, revision_of
 from theory_checks._support import Support
@@ -60,8 +62,12 @@ class Recipe:
             found["support"] = self.support.matrix.astype(int).tolist()
         return found
 
-    def build(self, seed: int) -> Generator:
+    def build(self, seed: int) -> Generator | Language:
         support = self.support
+        if self.settings.family == LANGUAGE:
+            is_own = support is None and self.margin is None
+            require(is_own, "the language has a support of its own, and cannot take another")
+            return Language(self.settings, self.violation, seed)
         if self.margin is not None and self.overlap is not None:
             rng = np.random.default_rng(seed)
             support = shaped_support(self.settings, self.margin, self.overlap, rng)
@@ -70,17 +76,18 @@ class Recipe:
     def sample(self, seed: int) -> Sample:
         return self.sample_from(self.build(seed))
 
-    def sample_from(self, generator: Generator) -> Sample:
+    def sample_from(self, generator: Generator | Language) -> Sample:
         training = generator.sample(self.samples)
-        truth = Truth(
-            **vars(generator.sample(self.test_samples, stream=_HELD_OUT_STREAM)),
-            support=generator.support,
-            counterfactual=generator.counterfactual,
-            noise=self.settings.noise,
-        )
         problem = Problem(training.x, training.u, generator.seed)
-        return Sample(problem, truth, partial(self._labelled, generator), generator)
+        held_out = generator.sample(self.test_samples, stream=_HELD_OUT_STREAM)
+        truth = Truth(**vars(held_out), support=generator.support, noise=self.settings.noise)
+        labelled = partial(self._labelled, generator)
+        if isinstance(generator, Language):
+            truth = replace(truth, sentences=generator.write)
+            return Sample(problem, truth, labelled, language=generator)
+        truth = replace(truth, counterfactual=generator.counterfactual)
+        return Sample(problem, truth, labelled, generator)
 
-    def _labelled(self, generator: Generator, count: int) -> Labelled:
+    def _labelled(self, generator: Generator | Language, count: int) -> Labelled:
         drawn = generator.sample(min(count, _LABELLED_TO_A_SAMPLE * self.samples), _LABELLED_STREAM)
         return Labelled(drawn.x, drawn.c, drawn.s)

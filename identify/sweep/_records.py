@@ -12,7 +12,8 @@ class Scored(TypedDict):
 class Outcome(Scored):
     """`scored_by` has the revision of each score that ran. `influence` is [d_x, d_z].
 
-    `pictures` are PNG files in base64, for a family of images. `verdict` is as in fit.json.
+    `pictures` are PNG files in base64, for a family of images, and `sentences` are the language's
+    examples. `verdict` is as in fit.json.
     """
 
     status: Status
@@ -20,6 +21,7 @@ class Outcome(Scored):
     scored_by: dict[str, int | str]
     influence: NotRequired[list[list[float]]]
     pictures: NotRequired[dict[str, str]]
+    sentences: NotRequired[dict[str, list[list[str]]]]
     verdict: NotRequired[dict[str, Any]]
 
 
@@ -67,6 +69,7 @@ class TheoryRecord(TypedDict):
     style_certificate: Finding
     rival: RivalRecord | None
     hardness: NotRequired[dict[str, float]]
+    sentences: NotRequired[dict[str, list[list[str]]]]
     pictures: NotRequired[dict[str, str]]
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from generators._settings import LANGUAGE
 from identify.estimators._lookup import EstimatorChoice
+from identify.estimators._registry import language_estimators
 from identify.score._lookup import ScoreChoice
 from identify.sweep._designs import experiment_cells
 from identify.sweep._driver import run_cells
@@ -15,6 +17,7 @@ from identify.sweep._results import GridResults, Results
 from identify.sweep._sources import digest
 from identify.sweep._workers import open_workers
 from identify.sweep._workers.base import Workers
+from theory_checks._common.errors import require
 
 
 def run_sweep(
@@ -34,7 +37,8 @@ def run_sweep(
     Args:
         experiment: the assumption to break, and the settings of the data and of training.
         estimators: each a built-in name, "module:Class" or a class, which run on the workers; or
-            an object that follows `Estimator`, which runs in this process.
+            an object that follows `Estimator`, which runs in this process. The family language has
+            default estimators of its own.
         seeds: a list, or a count from 0.
         scores: further ones, each "module:Class", a class or an object that follows `Score`.
         baseline: the estimator that table.tex compares the others with; `vae`, or else the first.
@@ -49,6 +53,11 @@ def run_sweep(
     >>> [row["status"] for row in results.rows]
     ['poor_fit']
     """
+    if experiment.generator.family == LANGUAGE:
+        if estimators is DEFAULT_ESTIMATORS:
+            estimators = sorted(language_estimators(), reverse=True)  # the paper's method first
+            require(estimators, "no estimator of the language is registered; install this package")
+        scores = list(dict.fromkeys(["exact-swap", *scores]))
     request = Request.of(estimators, seeds, scores, baseline)
     folder = experiment.default_folder(request.seeds[0], request.names) if out is None else out
     cells, settings = experiment_cells(experiment), experiment.to_json()

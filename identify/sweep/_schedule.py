@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from generators._families.language import Language
 from generators._generator import Generator
 from identify.estimators._lookup import Method
 from identify.estimators._protocol import Problem
@@ -23,7 +24,7 @@ from identify.sweep._workers.base import Job, Lane, Workers
 from theory_checks._common.errors import InputError
 from theory_checks._common.log import Progress, progress_bar
 
-Built = dict[tuple[Source, int], Generator]
+Built = dict[tuple[Source, int], Generator | Language]
 
 _PREPARE, _SCORE, _TRAIN, _FIT_ALONE = range(4)  # priorities within a wave
 # Rough shares of the time, for the progress bar.
@@ -183,7 +184,7 @@ def _call(function: Callable[..., Any], arguments: Sequence[Any], progress: Prog
     return function(*arguments)
 
 
-def _build(recipe: Recipe, seed: int, place: Mapping[str, Any]) -> Generator:
+def _build(recipe: Recipe, seed: int, place: Mapping[str, Any]) -> Generator | Language:
     try:
         return recipe.build(seed)
     except InputError as error:

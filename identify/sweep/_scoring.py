@@ -30,7 +30,8 @@ def score_model(
         return unscored("diverged", "NaN or infinity in the model's output")
     except USER_ERRORS as error:
         return unscored("failed", describe(error))
-    outcome["verdict"] = judge(model, truth.x, latents, held_out=len(truth.x)).to_json()
+    if truth.sentences is None:  # the checks are for measurements
+        outcome["verdict"] = judge(model, truth.x, latents, held_out=len(truth.x)).to_json()
     return outcome
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from generators._families.language import Language
 from generators._generator import Generator
 from identify.estimators._protocol import Problem, Shape
 from identify.score._hardness import Labelled
@@ -17,7 +18,8 @@ class Sample:
     """One seed's data. An estimator is handed `problem` and nothing else.
 
     `labelled(count)` gives at most so many rows, none of them in `truth`, to measure hardness with.
-    A file has no `generator`, but it may state whether the assumptions hold.
+    A file has no `generator`, but it may state whether the assumptions hold. Sentences have
+    a `language` in its place.
     """
 
     problem: Problem | None  # None once it has been handed out
@@ -25,6 +27,7 @@ class Sample:
     labelled: Callable[[int], Labelled]
     generator: Generator | None = None
     assumptions_hold: bool | None = None
+    language: Language | None = None
 
 
 class Source(Protocol):

@@ -1,7 +1,10 @@
 """What theory says about one data set: its assumptions, certificate, rival and hardness."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from generators._families.language import Language
 from generators._generator import Generator
 from generators._linear_fit import linear_share
 from identify.estimators._protocol import Latents
@@ -10,6 +13,7 @@ from identify.score._lookup import find_scores
 from identify.score._protocol import Case, Truth
 from identify.sweep._pictures import true_pictures
 from identify.sweep._records import Finding, RivalRecord, TheoryRecord
+from identify.sweep._sentences import true_sentences
 from identify.sweep._sources import Sample
 from theory_checks._genericity import check_generic, check_interaction_generic
 from theory_checks._rival import find_rival
@@ -22,6 +26,8 @@ _POINTS = 64
 def theory_record(sample: Sample) -> TheoryRecord:
     truth = sample.truth
     assert truth.x is not None
+    if sample.language:
+        return _of_a_language(sample, sample.language)
     record = _without_g(sample) if sample.generator is None else _with_g(sample.generator, truth)
     record["hardness"] = hardness(sample.labelled, Labelled(truth.x, truth.c, truth.s))
     if sample.generator and sample.generator.settings.image_shape:
@@ -49,7 +55,7 @@ def _with_g(generator: Generator, truth: Truth) -> TheoryRecord:
 def _without_g(sample: Sample) -> TheoryRecord:
     truth = sample.truth
     assert truth.x is not None
-    undecided: Finding = {"holds": None, "explanation": "a certificate needs the map g"}
+    undecided: Finding = {"holds": None, "explanation": "a certificate needs the smooth map g"}
     return {
         "support": None if truth.support is None else truth.support.matrix.astype(int).tolist(),
         "linear_share": linear_share(np.hstack([truth.c, truth.s]), truth.x / _spreads(truth.x)),
@@ -60,6 +66,27 @@ def _without_g(sample: Sample) -> TheoryRecord:
         "content_certificate": undecided,
         "style_certificate": undecided,
         "rival": None,
+    }
+
+
+def _of_a_language(sample: Sample, language: Language) -> TheoryRecord:
+    """Only the support can be checked. Regressions read bags of words, and not word numbers."""
+    truth, verdict = sample.truth, assess(language.support)
+    assert truth.x is not None
+    bags = language.bags_of_words(truth.x)
+
+    def labelled(count: int) -> Labelled:
+        rows = sample.labelled(count)
+        return rows._replace(x=language.bags_of_words(rows.x))
+
+    checks = {"iii": verdict.checks["assumption_1_iii"], "2": verdict.checks["assumption_2"]}
+    return _without_g(replace(sample, truth=replace(truth, x=bags))) | {
+        "assumptions": {name: _stored(check) for name, check in checks.items()},
+        "assumptions_hold": all(checks.values()),
+        "content_identified": verdict.prediction.content.holds,
+        "style_identified": verdict.prediction.style.holds,
+        "hardness": hardness(labelled, Labelled(bags, truth.c, truth.s)),
+        "sentences": true_sentences(language, truth),
     }
 
 

@@ -1,4 +1,4 @@
-"""The share of x's variance that encoding and decoding lose."""
+"""The share of x's variance, or of a sentence's words, that encoding and decoding lose."""
 
 from typing import ClassVar
 
@@ -8,13 +8,17 @@ from identify.score._protocol import Case
 
 class ReconstructionError:
     columns: ClassVar = {"reconstruction_error": "reconstruction error"}
-    needs = ("decode", "x")
+    needs = ("x",)
 
     def __call__(self, case: Case) -> dict[str, float]:
-        x = case.truth.x
+        x, are_words = case.truth.x, case.has("sentences")
+        method = "write" if are_words else "decode"
         assert x is not None
-        decoded = case.output("decode", x.shape, case.latents.c, case.latents.s)
-        return {"reconstruction_error": reconstruction_error(x, decoded)}
+        if not case.has(method):
+            return {}
+        found = case.output(method, x.shape, case.latents.c, case.latents.s)
+        error = (found != x).mean() if are_words else reconstruction_error(x, found)
+        return {"reconstruction_error": error}
 
 
 SCORE = ReconstructionError

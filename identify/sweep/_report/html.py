@@ -48,12 +48,14 @@ def write_report(results: Results, comparison: Comparison, superseded: int) -> N
     else:
         template, values = "grid.html", _of_a_grid(results)
     pictured = [found for found in cells_of(results) if "pictures" in found.theories[0]]
+    written = [found for found in cells_of(results) if "sentences" in found.theories[0]]
     page = templates.get_template(template).render(
         results=results,
         description=json.dumps(read_json(results.folder / DESCRIPTION), indent=1),
         short_training=prose.warning_of_few_steps(results),
         comparison=comparison,
         superseded=superseded,
+        written=written[:_MOST_PICTURED],
         pictured=pictured[:_MOST_PICTURED],
         short_names=short_names(results.estimators),
         hardness=hardness_table(results),

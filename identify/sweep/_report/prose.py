@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from identify.estimators._registry import ESTIMATORS
+from identify.estimators._registry import ESTIMATORS, language_estimators
 from identify.estimators._settings import TrainingSettings
 from identify.sweep._records import RunRecord, TheoryRecord
 from identify.sweep._results import Results, cells_of, flags, values
@@ -26,7 +26,8 @@ ASSUMPTIONS = {
 def warning_of_few_steps(results: Results) -> str:
     """Empty if the built-in estimators trained in earnest."""
     has_few_steps = any(found.cell.training.steps < _FEW_STEPS for found in cells_of(results))
-    if has_few_steps and any(name.partition("(")[0] in ESTIMATORS for name in results.estimators):
+    ours = (*ESTIMATORS, *language_estimators())
+    if has_few_steps and any(name.partition("(")[0] in ours for name in results.estimators):
         return "Some runs train for few steps. Their low scores say nothing about identifiability."
     return ""
 
@@ -38,6 +39,13 @@ def guarantee(theories: Sequence[TheoryRecord]) -> str:
 
 def _guarantee(theory: TheoryRecord) -> str:
     broken = {name for name, check in theory["assumptions"].items() if not check["holds"]}
+    if "sentences" in theory:
+        state = (
+            f"breaks {'1-iii' if 'iii' in broken else 'Assumption 2'}"
+            if broken
+            else "meets 1-iii and 2"
+        )
+        return f"Words are discrete, so no theorem strictly applies. The support {state}."
     if not broken:
         return (
             "The assumptions hold. By Theorems 1 and 2, a global minimiser of Eq. 3 and Eq. 4 "

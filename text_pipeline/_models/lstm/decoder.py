@@ -29,10 +29,14 @@ class TextDecoder(nn.Module):
         else:
             self.output = nn.Linear(hidden, words)
 
+    def states(self, z: Tensor, words: Tensor) -> Tensor:
+        """[n, positions, hidden], after each of the words, for z, [n, d_z]."""
+        return self.lstm(self._inputs(z, words))[0]
+
     def negative_log_likelihood(self, z: Tensor, batch: Batch) -> Tensor:
         targets = batch.targets.flatten()
         with lstm_precision(self._settings, z.device, self.training):
-            states = self.lstm(self._inputs(z[0], batch.inputs))[0].flatten(0, 1)
+            states = self.states(z[0], batch.inputs).flatten(0, 1)
             if isinstance(self.output, nn.Linear):
                 losses = nn.functional.cross_entropy(self.output(states), targets, reduction="none")
         if not isinstance(self.output, nn.Linear):

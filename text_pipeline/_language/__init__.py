@@ -1,0 +1,1 @@
+"""Estimators of the testbed's synthetic language, which pyproject.toml registers."""

@@ -1,0 +1,139 @@
+"""Ours: a plain VAE, a search for latents that each move few positions, and a refit to those."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from identify.estimators._protocol import Problem
+from identify.estimators._settings import TrainingSettings, option
+from identify.matte._settings import MatteSettings
+from text_pipeline._language.model import (
+    Chart,
+    LanguageModel,
+    posterior_means,
+    root_slopes,
+)
+from text_pipeline._language.training import BATCH, Training
+from theory_checks._common.devices import one_thread
+from theory_checks._common.options import validate_options
+from theory_checks._types import Floats, Ints
+
+_STEPS = 600
+_SPARE_LATENTS = 3  # with none, a latent often folds
+# At these shares of the steps. Latents come in as the weight falls; spare ones fade as it rises.
+_SHARES, _KL_WEIGHTS = (0, 0.3, 0.6, 1), (2.5, 0.7, 1.5, 0.9)
+_SEARCHED_SENTENCES, _STARTS, _SEARCH_STEPS, _SEARCH_RATE = 300, 8, 100, 0.08
+_FLOOR = 0.02  # of the mean information; less than this stops counting
+_LEAST_SHARE = 0.1
+_REFIT_PACE, _REFIT_KL_WEIGHT, _UNSWAPPED = 0.5, 0.3, 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class LstmFisher:
+    name: ClassVar[str] = "lstm-fisher"
+    revision: ClassVar[int] = 1
+
+    training: TrainingSettings = field(default_factory=TrainingSettings)
+    refit_steps: int = option(600, "steps within the found support; 0 for the search alone", low=0)
+
+    def __post_init__(self) -> None:
+        validate_options(self)
+
+    def fit(
+        self, x: Floats, u: Ints, *, content_dim: int, style_dim: int, seed: int
+    ) -> LanguageModel:
+        settings = MatteSettings(
+            content_dim=content_dim + _SPARE_LATENTS, style_dim=style_dim, prior="standard"
+        )
+        with one_thread():
+            work = Training(Problem(x, u, seed), settings, self.training)
+            _fit_plainly(work)
+            chart, information = _search(work, content_dim + style_dim)
+            _refit(work, chart, _support(information), self.refit_steps)
+        return LanguageModel(work.network, work.words, chart, content_dim, work.steps)
+
+
+def _fit_plainly(work: Training) -> None:
+    """With the exact KL term: Eq. 7's estimate from one sample is too noisy to prune latents."""
+
+    def loss(rows: Tensor, done: float) -> Tensor:
+        sentences = work.sentences[rows]
+        z, divergence = _sample_posterior(work, sentences)
+        losses = work.network.decoder.losses_by_position(z, sentences)
+        weight = float(np.interp(done, _SHARES, _KL_WEIGHTS))
+        return (losses.sum() + weight * divergence) / BATCH
+
+    work.minimise(loss, _STEPS, 1.0)
+
+
+def _sample_posterior(work: Training, sentences: Tensor) -> tuple[Tensor, Tensor]:
+    """z, and the batch's KL divergence from N(0, I) up to a constant."""
+    mean, log_std = (part[0] for part in work.network.encoder(sentences))
+    noise = torch.from_numpy(work.rng.standard_normal(mean.shape, dtype=np.float32))
+    divergence = (mean.square() + (2 * log_std).exp()) / 2 - log_std
+    return mean + log_std.exp() * noise, divergence.sum()
+
+
+def _search(work: Training, dim: int) -> tuple[Chart, Tensor]:
+    """Eq. 3 on Fisher matrices. Gives the sparsest latents last, and their [d_z, positions]."""
+    z = posterior_means(work.network, work.sentences)
+    whitened = _leading_directions(z, dim)
+    slopes = root_slopes(work.network, z[:_SEARCHED_SENTENCES], whitened)
+    fisher = torch.einsum("ntwi,ntwj->tij", slopes, slopes)
+    fisher /= fisher.diagonal(dim1=1, dim2=2).mean()
+    starts = np.linalg.qr(work.rng.standard_normal((_STARTS, dim, dim))).Q
+    readings = nn.Parameter(torch.from_numpy(starts).float())
+
+    def directions_and_information() -> tuple[Tensor, Tensor]:
+        # Readings have length 1, so directions grow, and cost more, as two latents become alike.
+        directions = torch.linalg.inv(nn.functional.normalize(readings, dim=2)).mT
+        return directions, torch.einsum("sai,tij,saj->sat", directions, fisher, directions)
+
+    def costs() -> Tensor:
+        return (directions_and_information()[1] + _FLOOR).log().sum(dim=(1, 2))
+
+    optimiser = torch.optim.Adam([readings])
+    for step in range(_SEARCH_STEPS):
+        optimiser.param_groups[0]["lr"] = _SEARCH_RATE * (1 - step / _SEARCH_STEPS)
+        optimiser.zero_grad()
+        costs().sum().backward()
+        optimiser.step()
+    with torch.no_grad():
+        best = costs().argmin()
+        directions, information = (part[best] for part in directions_and_information())
+    shares = information.clamp(min=0) / information.sum(dim=1, keepdim=True)
+    order = torch.special.entr(shares).sum(dim=1).argsort(descending=True)
+    return Chart(z.mean(dim=0), directions[order] @ whitened), information[order]
+
+
+def _leading_directions(z: Tensor, count: int) -> Tensor:
+    """[count, d_z]: z's principal axes, each as long as z's spread along it."""
+    variances, axes = torch.linalg.eigh(z.T.cov())
+    return (axes * variances.clamp(min=torch.finfo(z.dtype).eps).sqrt()).T[-count:]
+
+
+def _support(information: Tensor) -> Tensor:
+    """An entry counts if it is large beside its position's others, or beside its latent's."""
+    beside = torch.minimum(information.sum(dim=0), information.amax(dim=1, keepdim=True))
+    return information > _LEAST_SHARE * beside
+
+
+def _refit(work: Training, chart: Chart, support: Tensor, steps: int) -> None:
+    """Most sentences take one latent from a batch-mate, and must keep their words outside it."""
+    network, dim = work.network, len(support)
+    choices = torch.eye(dim + _UNSWAPPED)[:, :dim]
+
+    def loss(rows: Tensor, _: float) -> Tensor:
+        sentences = work.sentences[rows]
+        z, divergence = _sample_posterior(work, sentences)
+        y = chart.read(z)
+        swapped = choices[work.rng.integers(len(choices), size=BATCH)]
+        y = torch.lerp(y, y.roll(1, dims=0).detach(), swapped)
+        losses = network.decoder.losses_by_position(chart.place(y), sentences)
+        kept = 1 - swapped @ support.float()
+        return ((kept * losses).sum() + _REFIT_KL_WEIGHT * divergence) / BATCH
+
+    work.minimise(loss, steps, _REFIT_PACE)

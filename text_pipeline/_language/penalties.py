@@ -1,0 +1,67 @@
+"""The paper's method on the language: flows, a content mask and both Jacobian penalties."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from identify.estimators._protocol import Problem
+from identify.estimators._settings import TrainingSettings, option
+from identify.matte._settings import MatteSettings
+from text_pipeline._language.model import Chart, LanguageModel, posterior_means
+from text_pipeline._language.training import Training
+from theory_checks._common.devices import one_thread
+from theory_checks._common.options import validate_options
+from theory_checks._types import Floats, Ints
+
+_STEPS, _PENALISED_SENTENCES, _PARTIAL_SHARE = 900, 4, 0.2
+_SHARES, _KL_WEIGHTS = (0.1, 0.7), (1.5, 0.2)  # under higher weights, it loses style
+_PENALTY_INTERVAL = 8  # steps; the penalties then weigh as many times more
+
+
+@dataclass(frozen=True, kw_only=True)
+class LstmMatte:
+    """It has no spare latents: style settles in those, and its own latent stays idle."""
+
+    name: ClassVar[str] = "lstm-matte"
+    revision: ClassVar[int] = 1
+
+    training: TrainingSettings = field(default_factory=TrainingSettings)
+    lambda_sparsity: float = option(1e-4, "weight of L_sparsity", low=0)
+    lambda_partial: float = option(3e-3, "weight of L_partial", low=0)
+    lambda_mask: float = option(1e-4, "weight of L_c-mask", low=0)
+
+    def __post_init__(self) -> None:
+        validate_options(self)
+
+    def fit(
+        self, x: Floats, u: Ints, *, content_dim: int, style_dim: int, seed: int
+    ) -> LanguageModel:
+        settings = MatteSettings(
+            content_dim=content_dim,
+            style_dim=style_dim,
+            domains=int(u.max()) + 1,
+            lambda_sparsity=self.lambda_sparsity,
+            lambda_partial=self.lambda_partial,
+            lambda_mask=self.lambda_mask,
+            partial_share=_PARTIAL_SHARE,
+            jacobian_samples=_PENALISED_SENTENCES,
+        )
+        with one_thread():
+            work = Training(Problem(x, u, seed), settings, self.training)
+            work.minimise(partial(_loss, work, torch.from_numpy(u).long()), _STEPS, 1.0)
+            z = posterior_means(work.network, work.sentences)
+        chart = Chart(z.mean(dim=0), torch.diag(z.std(dim=0)))
+        return LanguageModel(work.network, work.words, chart, content_dim, work.steps)
+
+
+def _loss(work: Training, u: Tensor, rows: Tensor, done: float) -> Tensor:
+    """Eq. 7."""
+    scales = {
+        "kl_scale": float(np.interp(done, _SHARES, _KL_WEIGHTS)),
+        "jacobian_scale": 0 if work.steps % _PENALTY_INTERVAL else _PENALTY_INTERVAL,
+    }
+    return work.network.losses(work.sentences[rows], u[None, rows], done, **scales)["total"][0]
