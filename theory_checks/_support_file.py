@@ -69,11 +69,16 @@ def _check_size(path: Path, rows: int, columns: int) -> None:
         raise InputError(f"{path}: {error}") from None
 
 
+def _row_name_columns(table: Table) -> list[int]:
+    """In a fit's support.csv the names are the user's, and may look like anything."""
+    headed = [c for c in range(table.width) if [n.lower() for n in table.names(c)] == [ROW_NAMES]]
+    if headed and any(_latent_name(table, column) for column in range(table.width)):
+        return headed
+    return [0] if _has_row_names(table) else []
+
+
 def _has_row_names(table: Table) -> bool:
     """A first column that differs in every row: x1, x2, …, or the rows' numbers."""
-    are_rest_latents = all(_latent_name(table, column) for column in range(1, table.width))
-    if [name.lower() for name in table.names(0)] == [ROW_NAMES] and are_rest_latents:
-        return True
     names = [name.lower() for name in table.cells(0)]
     if len(set(names)) < len(names):
         return False
@@ -83,8 +88,8 @@ def _has_row_names(table: Table) -> bool:
 
 def _latent_columns(table: Table, content_dim: int) -> list[int]:
     """Content first. Columns that are named as latents must agree with `content_dim`."""
-    first = 1 if _has_row_names(table) else 0
-    columns = list(range(first, table.width))
+    labels = _row_name_columns(table)
+    columns = [column for column in range(table.width) if column not in labels]
     names = {column: _latent_name(table, column) for column in columns}
     named = {column: name for column, name in names.items() if name}
     blocks = "".join(block for block, _ in named.values())

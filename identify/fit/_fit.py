@@ -16,7 +16,7 @@ from identify.fit._limits import MAX_DOMAINS, MAX_LATENTS, MAX_OBSERVED
 from identify.fit._sizes import ChosenSizes, choose_sizes
 from identify.score._decoder import POOR_FIT, reconstruction_error
 from identify.trust._judge import judge
-from identify.trust._probe import MOST_ROWS
+from identify.trust._probe import examined_rows
 from identify.trust._verdict import Verdict, for_both
 from theory_checks._common.devices import choose_device
 from theory_checks._common.errors import InputError, describe, require
@@ -108,7 +108,8 @@ def fit(
             raise
         raise InputError(f"{method.name} failed with {describe(fault)}") from fault
 
-    judged = np.concatenate([held, used])[:MOST_ROWS]
+    del problem  # it is a copy of the data, and a restart makes another
+    judged = np.concatenate([held, used])[: examined_rows(data.shape[1])]
 
     def fit_again() -> tuple[Any, Latents]:
         again = Problem(data[used], indices[used], seed + 1)  # an estimator may edit its input

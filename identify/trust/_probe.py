@@ -13,9 +13,9 @@ from identify.estimators._protocol import Latents
 from identify.score._regression import squared_distances
 from theory_checks._types import Floats
 
-MOST_ROWS = 4000
-_MOST_HELD_OUT = 1000
-_MOST_POINTS, _FEWEST_POINTS, _MOST_ENTRIES = 500, 32, 16_000_000  # of the Jacobians
+_MOST_ROWS, _MOST_HELD_OUT = 4000, 1000
+_MOST_POINTS, _FEWEST_POINTS = 500, 32  # at which the Jacobian is taken
+_MOST_ENTRIES = 12_000_000  # of an array, which leaves images fewer rows and points
 _NUDGE = 0.05  # of a latent's standard deviation
 _WILDEST = 1000  # standard deviations; it keeps a wild decoder's measures finite
 _PATHS, _QUANTILES = 8, np.linspace(0.005, 0.995, 100)
@@ -40,7 +40,8 @@ class Probe:
     @classmethod
     def of(cls, model: Any, x: Floats, latents: Latents, held_out: int) -> "Probe":
         """The first `held_out` rows of x are new to the model."""
-        x, z, split = x[:MOST_ROWS], joined(latents)[:MOST_ROWS], latents.c.shape[1]
+        count, split = examined_rows(x.shape[1]), latents.c.shape[1]
+        x, z = x[:count], np.hstack([latents.c, latents.s])[:count]
         comparable, units = _comparable_units(x), Units.of(z)
 
         def decoded(z: Floats) -> Floats:
@@ -54,8 +55,8 @@ class Probe:
         # Differences, since a user's model need not have a `jacobian`.
         changes = [decoded(points + d) - decoded(points - d) for d in np.diag(_NUDGE * units.scale)]
         jacobian = np.stack(changes, axis=2) / (2 * _NUDGE)
-        jacobian[:, np.ptp(x, axis=0) == 0] = 0
-        residuals = (y[held] - decoded(z[held])) * (np.ptp(x, axis=0) > 0)
+        residuals, is_constant = y[held] - decoded(z[held]), np.ptp(x, axis=0) == 0
+        jacobian[:, is_constant] = residuals[:, is_constant] = 0
         distances = np.stack([_distances(decoded, z, latent) for latent in range(z.shape[1])])
         return cls((z - units.centre) / units.scale, y, residuals, jacobian, distances, split)
 
@@ -64,8 +65,8 @@ class Probe:
         return {"content": slice(self.content_dim), "style": slice(self.content_dim, None)}
 
 
-def joined(latents: Latents) -> Floats:
-    return np.hstack([latents.c, latents.s])
+def examined_rows(columns: int) -> int:
+    return min(_MOST_ROWS, _MOST_ENTRIES // columns)
 
 
 def _distances(decoded: Callable[[Floats], Floats], z: Floats, latent: int) -> Floats:

@@ -112,6 +112,14 @@ def test_theory_checks_reads_the_support(run, command, tmp_path):
     ]
 
 
+def test_the_support_may_be_rearranged_and_given_remarks(tmp_path):
+    path = tmp_path / "support.csv"
+    path.write_text(
+        "s1,Column,c1,note\n0,400,1,as expected\n1,flow,1,check this\n1,ph,0,fine by me\n"
+    )
+    assert read_support(path, 1).matrix.tolist() == [[1, 0], [1, 1], [0, 1]]
+
+
 @given(
     st.lists(
         st.sampled_from(["0", "1", "c1", "s1", "NA", "1,5", "a;b;c;d;e", '"', "# id", "a\tb"])
