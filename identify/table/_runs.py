@@ -11,6 +11,7 @@ from theory_checks._common.log import warn
 
 Row = Mapping[str, Any]
 _NOT_SCORES = {
+    *("trusted_content", "trusted_style"),
     *("estimator", "seed", "assumptions_hold", "status", "content_certified", "style_certified"),
     *("note", "revision", "optimiser_steps", "data_id", "method_id"),
 }

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from identify.estimators import Latents
 from identify.fit import fit
 from identify.fit._report.files import write_support
+from identify.table import combine_sweeps
 from identify.trust._support import FittedSupport
 from theory_checks import read_support
 
@@ -171,6 +172,7 @@ def test_a_sweep_records_the_verdict_beside_the_true_scores(command, own_module,
         rows = list(csv.DictReader(file))
     trusted = [(row["trusted_content"], row["trusted_style"]) for row in rows]
     assert trusted == [("True", "True"), ("True", "False"), ("", "")]
+    assert "Leaky" in combine_sweeps([tmp_path / "sweep"], tmp_path / "table")
     told = table_rows((tmp_path / "sweep/report.html").read_text(), "Could a user have told?")
     assert told == {
         "Exact": ["-", "-", "2 of 2 (100%)"],

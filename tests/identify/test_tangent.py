@@ -27,7 +27,9 @@ SIZES = {"content_dim": 2, "style_dim": 1}
 def recovery(generator, estimator, edit=lambda x: x):
     data, test, sizes = generator.sample(4000), generator.sample(1000, stream=1), generator.settings
     blocks = {"content_dim": sizes.content_dim, "style_dim": sizes.style_dim}
-    model = fit(edit(data.x), data.u, **blocks, estimator=estimator, check_sizes=False).model
+    model = fit(
+        edit(data.x), data.u, **blocks, estimator=estimator, check_sizes=False, restart=False
+    ).model
     found = model.encode(edit(test.x), test.u)
     return score_latents(test.c, test.s, found.c, found.s), model.jacobian(found.c, found.s)
 
@@ -60,7 +62,9 @@ def test_it_does_not_recover_style_that_is_the_denser_block():
 def test_an_image_model_swaps_only_the_patch_and_survives_saving(tmp_path):
     generator = Generator(GeneratorSettings(family="sprites", content_dim=2, style_dim=1), seed=100)
     data = generator.sample(1500)
-    found = fit(data.x, data.u, estimator="matte-tangent(first_fits=1, steps_factor=0.4)")
+    found = fit(
+        data.x, data.u, estimator="matte-tangent(first_fits=1, steps_factor=0.4)", restart=False
+    )
     assert found.latents.c.shape[1] == 2 and found.latents.s.shape[1] == 1
     assert found.reconstruction_error < 0.02
     found.model.save(tmp_path)
