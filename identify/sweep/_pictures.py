@@ -20,8 +20,8 @@ def true_pictures(generator: Generator, truth: Truth) -> dict[str, str]:
     """In a swap, each input takes the exogenous style of its donor, the one before it."""
     assert truth.x is not None and truth.u is not None and truth.s_exogenous is not None
     x, c, u = truth.x[:_SHOWN], truth.c[:_SHOWN], truth.u[:_SHOWN]
-    swapped = generator.counterfactual(c, u, _of_donors(truth.s_exogenous[:_SHOWN]))
-    rows = {"inputs": x, "donors": _of_donors(x), "swap": swapped}
+    swapped = generator.counterfactual(c, u, of_donors(truth.s_exogenous[:_SHOWN]))
+    rows = {"inputs": x, "donors": of_donors(x), "swap": swapped}
     return {name: _strip(generator, images) for name, images in rows.items()}
 
 
@@ -35,12 +35,12 @@ def model_pictures(generator: Generator, truth: Truth, model: Any, shape: Shape)
             decoded = model.decode(found.c.copy(), found.s)
             rows["reconstruction"] = checked_output(decoded, x.shape, "`decode`")
         if hasattr(model, "intervene") and found.s_exogenous is not None:
-            swapped = model.intervene(found.c, u.copy(), _of_donors(found.s_exogenous))
+            swapped = model.intervene(found.c, u.copy(), of_donors(found.s_exogenous))
             rows["swap"] = checked_output(swapped, x.shape, "`intervene`")
     return {name: _strip(generator, images) for name, images in rows.items()}
 
 
-def _of_donors(values: Floats) -> Floats:
+def of_donors(values: Floats) -> Floats:
     return np.roll(values, 1, axis=0)
 
 

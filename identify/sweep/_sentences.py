@@ -3,12 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from generators._families.language import Language
 from identify.estimators._outputs import USER_ERRORS, checked_latents, checked_output
 from identify.estimators._protocol import Shape
 from identify.score._protocol import Truth
+from identify.sweep._pictures import of_donors
 
 _SHOWN = 3
 Sentences = dict[str, list[list[str]]]
@@ -17,8 +16,8 @@ Sentences = dict[str, list[list[str]]]
 def true_sentences(language: Language, truth: Truth) -> Sentences:
     """In a swap, each input takes the style of its donor, the one before it."""
     assert truth.x is not None
-    x, swapped = truth.x[:_SHOWN], language.write(truth.c[:_SHOWN], _of_donors(truth.s[:_SHOWN]))
-    rows = {"inputs": x, "donors": _of_donors(x), "swap": swapped}
+    x, swapped = truth.x[:_SHOWN], language.write(truth.c[:_SHOWN], of_donors(truth.s[:_SHOWN]))
+    rows = {"inputs": x, "donors": of_donors(x), "swap": swapped}
     return {name: list(map(language.spell, found)) for name, found in rows.items()}
 
 
@@ -28,10 +27,6 @@ def model_sentences(language: Language, truth: Truth, model: Any, shape: Shape) 
     x, u = truth.x[:_SHOWN], truth.u[:_SHOWN]
     with suppress(*USER_ERRORS):  # an example is not worth a scored run
         found = checked_latents(model, x, u, shape.content_dim, shape.style_dim)
-        swapped = checked_output(model.write(found.c, _of_donors(found.s)), x.shape, "`write`")
+        swapped = checked_output(model.write(found.c, of_donors(found.s)), x.shape, "`write`")
         return {"swap": list(map(language.spell, swapped))}
     return {}
-
-
-def _of_donors(values: np.ndarray) -> np.ndarray:
-    return np.roll(values, 1, axis=0)

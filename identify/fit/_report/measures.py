@@ -31,11 +31,11 @@ class Explained(NamedTuple):
 def style_effects(model: Any, x: Floats, latents: Latents, rows: Ints) -> list[StyleEffect]:
     """What raising each style latent from low to high does, with all the others held still."""
     c, s, scale = latents.c[rows[:_MOST_ROWS]], latents.s[rows[:_MOST_ROWS]], Units.of(x).scale
-    effects = []
+    effects, varies = [], np.ptp(x, axis=0) > 0
     for latent, values in enumerate(np.quantile(latents.s, _LOW_AND_HIGH, axis=0).T):
         is_moved = np.arange(s.shape[1]) == latent
         low, high = (_decoded(model, c, np.where(is_moved, value, s), x) for value in values)
-        change = (high - low) * (np.ptp(x, axis=0) > 0)
+        change = (high - low) * varies
         effects.append(StyleEffect(change.mean(axis=0), np.abs(change).mean(axis=0) / scale))
     return effects
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from identify.fit._fit import Fit
 from identify.fit._report.measures import explained, style_effects
@@ -12,6 +11,7 @@ from identify.trust._checks import LIMITS
 from identify.trust._support import LIKELY, FittedSupport
 from identify.trust._verdict import ANSWERS, CAVEAT, fitted_support
 from theory_checks._common.files import write_text
+from theory_checks._common.pages import templates_in
 from theory_checks._types import Floats, Ints
 
 _MOST_LISTED, _MOST_NAMED = 100, 40  # columns in a table, and in a sentence
@@ -36,12 +36,7 @@ class Fitted(NamedTuple):
 
 
 def write_report(path: Path, result: Fit, data: Fitted) -> None:
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
+    templates = templates_in(Path(__file__).parent)
     support = fitted_support(result.verdict)
     page = templates.get_template("page.html").render(
         result=result,

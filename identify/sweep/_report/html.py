@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from identify.sweep._experiment import Experiment
@@ -29,18 +28,14 @@ from identify.sweep._results import (
 from identify.table._comparison import Comparison
 from theory_checks._common.files import atomic_write, read_json, write_text
 from theory_checks._common.folders import DESCRIPTION
+from theory_checks._common.pages import templates_in
 
 _DECODER_SCORES = {"support_f1": "support F1", "counterfactual_error": "counterfactual error"}
 _MOST_PICTURED = 16  # data sets
 
 
 def write_report(results: Results, comparison: Comparison, superseded: int) -> None:
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
+    templates = templates_in(Path(__file__).parent)
     if isinstance(results.experiment, Experiment):
         template, values = "sweep.html", _of_a_sweep(results)
     elif has_cases(results):
