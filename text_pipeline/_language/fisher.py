@@ -26,6 +26,7 @@ _SPARE_LATENTS = 3  # with none, a latent often folds
 # At these shares of the steps. Latents come in as the weight falls; spare ones fade as it rises.
 _SHARES, _KL_WEIGHTS = (0, 0.3, 0.6, 1), (2.5, 0.7, 1.5, 0.9)
 _SEARCHED_SENTENCES, _STARTS, _SEARCH_STEPS, _SEARCH_RATE = 300, 8, 100, 0.08
+_IDLE_VARIANCE, _COMPARED_SENTENCES = 0.3, 2000
 _FLOOR = 0.02  # of the mean information; less than this stops counting
 _LEAST_SHARE = 0.1
 _REFIT_PACE, _REFIT_KL_WEIGHT, _UNSWAPPED = 0.5, 0.3, 2
@@ -34,10 +35,12 @@ _REFIT_PACE, _REFIT_KL_WEIGHT, _UNSWAPPED = 0.5, 0.3, 2
 @dataclass(frozen=True, kw_only=True)
 class LstmFisher:
     name: ClassVar[str] = "lstm-fisher"
-    revision: ClassVar[int] = 1
+    revision: ClassVar[int] = 2
 
     training: TrainingSettings = field(default_factory=TrainingSettings)
     refit_steps: int = option(600, "steps within the found support; 0 for the search alone", low=0)
+
+    attempts: int = option(4, "most plain fits, until one leaves its spare latents idle", low=1)
 
     def __post_init__(self) -> None:
         validate_options(self)
@@ -49,11 +52,34 @@ class LstmFisher:
             content_dim=content_dim + _SPARE_LATENTS, style_dim=style_dim, prior="standard"
         )
         with one_thread():
-            work = Training(Problem(x, u, seed), settings, self.training)
-            _fit_plainly(work)
+            work = self._best_attempt(Problem(x, u, seed), settings)
             chart, information = _search(work, content_dim + style_dim)
             _refit(work, chart, _support(information), self.refit_steps)
         return LanguageModel(work.network, work.words, chart, content_dim, work.steps)
+
+    def _best_attempt(self, problem: Problem, settings: MatteSettings) -> Training:
+        """A spare latent that stays in use is the sign of a latent that has folded."""
+        dim, tried = settings.latent_dim - _SPARE_LATENTS, []
+        later = np.random.SeedSequence(problem.seed).generate_state(self.attempts - 1).tolist()
+        for seed in (problem.seed, *later):
+            tried.append(Training(Problem(problem.x, problem.u, seed), settings, self.training))
+            _fit_plainly(tried[-1])
+            z = posterior_means(tried[-1].network, tried[-1].sentences)
+            if torch.linalg.eigvalsh(z.T.cov())[-dim - 1] < _IDLE_VARIANCE:
+                break
+        best = min(tried, key=lambda work: _loss_without_spares(work, dim))
+        best.steps = sum(work.steps for work in tried)
+        return best
+
+
+@torch.no_grad()
+def _loss_without_spares(work: Training, dim: int) -> float:
+    sentences = work.sentences[:_COMPARED_SENTENCES]
+    z = posterior_means(work.network, sentences)
+    chart = Chart(z.mean(dim=0), _leading_directions(z, dim))
+    return float(
+        work.network.decoder.losses_by_position(chart.place(chart.read(z)), sentences).sum()
+    )
 
 
 def _fit_plainly(work: Training) -> None:
