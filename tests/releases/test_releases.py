@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from . import interface
-from .observations import replay
+from .observations import replay, run
 
 FIRST_RELEASE = Path(__file__).parent / "e86ebe3"
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/cases.json"))
@@ -31,6 +31,8 @@ RETRAINING_TOLERANCES = {"fit matte-refined": 0.1}
 CHANGED_DEFAULTS = {
     ("e86ebe3", "identify.fit"): ["fit: the default of estimator was 'matte-refined'"],
 }
+# The released default gave a wrong result. docs/formats.md says which flag keeps it.
+KEEPING_FLAGS = {("e86ebe3", "table2"): " --vae-latent pooled"}
 # What takes time to make. A fit is not among it, as the released command trains it again.
 FINISHED_WORK = {
     "sweep": ("records/*",),
@@ -112,6 +114,8 @@ def test_what_a_release_stored_opens_resumes_and_gives_the_same(
         os.utime(path, (0, 0))
     default_folders = set(Path("runs").iterdir())
 
+    if flags := KEEPING_FLAGS.get((release.name, name)):
+        case = case | {"command": case["command"] + flags}
     gives = replay(case)
 
     assert set(Path("runs").iterdir()) == default_folders
@@ -128,6 +132,16 @@ def test_what_a_release_stored_opens_resumes_and_gives_the_same(
         assert differences(gave, gives[stage], tolerance, stage) == []
     monkeypatch.undo()
     shutil.rmtree(work)
+
+
+def test_a_pooled_vae_is_kept_beside_its_successor(unpacked, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(unpacked[FIRST_RELEASE], tmp_path / "work"))
+    outputs = Path("outputs", "gpt2-ft-seed0-strength1", "food.tsv")
+    kept = [Path("table2", outputs), Path("table2/pretrained/gpt2-ft-seed0.safetensors")]
+    before = [path.read_bytes() for path in kept]
+    command = stored(FIRST_RELEASE, "cases.json")["table2"]["command"]
+    run(command.replace("cpvae gpt2-ft matte-edit", "gpt2-ft"))
+    assert [Path("table2/superseded/1", outputs).read_bytes(), kept[1].read_bytes()] == before
 
 
 @pytest.mark.parametrize(("release", "module", "names"), list(entries("interface.json", "names")))

@@ -43,22 +43,19 @@ def test_pretrained_systems_are_rows_of_table_2(command, corpus, small_models, o
     assert changed.status == 2 and "steps is 30" in changed.err
 
 
-def test_the_vae_learns_to_write_its_source_and_reloads(corpus, small_models, tmp_path):
-    texts, gpt2 = (
-        [row.text for row in find_domains(corpus)["food"].train()][:4],
-        str(small_models / "gpt2"),
-    )
+def test_the_vae_writes_unseen_sources_by_word_and_reloads(corpus, small_models, tmp_path):
+    food = find_domains(corpus)["food"]
+    texts, unseen = ([row.text for row in rows] for rows in (food.train(), food.test()[:20]))
+    models = str(small_models / "bert"), str(small_models / "gpt2")
 
-    def rebuilt(steps):
-        vae = PretrainedVae(str(small_models / "bert"), gpt2, texts, 0, CPU)
-        train_vae(vae, texts * 5, steps, 0, tmp_path / "vae.safetensors")
-        return [vae.transfer([text], [text], 1.0)[0] for text in texts]
+    def bleu(latent):
+        vae = PretrainedVae(*models, texts, 0, CPU, latent)
+        train_vae(vae, texts, 80, 0, tmp_path / f"{latent}.safetensors")
+        return corpus_bleu(vae.transfer(unseen, unseen, 1.0), unseen)
 
-    untrained, trained = rebuilt(0), rebuilt(300)
-    assert corpus_bleu(untrained, texts) < 1 and corpus_bleu(trained, texts) > 2 * corpus_bleu(
-        trained[1:] + trained[:1], texts
-    )
-    assert rebuilt(300) == trained
+    by_word = bleu("by-word")
+    assert by_word > 70 and by_word > 2 * bleu("pooled")
+    assert bleu("by-word") == by_word
 
 
 @pytest.mark.parametrize("target", [0, 1])

@@ -25,15 +25,19 @@ class VaeSystem(System):
     def identity(self, setup: Setup) -> Mapping[str, Any]:
         settings = setup.settings_of(PretrainedSettings)
         encoder, decoder = getattr(settings, self._encoder), settings.vae_decoder
-        return {
+        identity: dict[str, Any] = {
             "encoder": f"{encoder}@{model_revision(encoder)}",
             "decoder": f"{decoder}@{model_revision(decoder)}",
             "steps": settings.vae_steps,
         }
+        if settings.vae_latent != "pooled":  # stored pooled runs are named without it
+            identity["latent"] = settings.vae_latent
+        return identity
 
     def is_version_1(self, setup: Setup) -> bool:
         same_settings = had_same(setup, self._encoder, "vae_decoder", "vae_steps")
-        return system_revision(self) == 1 and same_settings
+        is_pooled = setup.settings_of(PretrainedSettings).vae_latent == "pooled"
+        return system_revision(self) == 1 and same_settings and is_pooled
 
     def fit(self, setup: Setup) -> None:
         settings, path = setup.settings_of(PretrainedSettings), self.folder(setup) / CHECKPOINT
@@ -43,7 +47,9 @@ class VaeSystem(System):
         by_domain = setup.data.sentences().values()
         corpus = [text for texts in by_domain for text in pick(texts, _SENTENCES)]
         encoder, self._data = getattr(settings, self._encoder), setup.data
-        self._vae = PretrainedVae(encoder, settings.vae_decoder, corpus, setup.seed, setup.device)
+        self._vae = PretrainedVae(
+            encoder, settings.vae_decoder, corpus, setup.seed, setup.device, settings.vae_latent
+        )
         train_vae(self._vae, corpus, settings.vae_steps, setup.seed, path)
 
     def transfer(
