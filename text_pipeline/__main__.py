@@ -3,7 +3,7 @@
 import sys
 from argparse import RawDescriptionHelpFormatter
 
-from text_pipeline._commands import confounders, data, evaluate, experiment, models
+from text_pipeline._commands import audit, confounders, data, evaluate, experiment, models
 from text_pipeline._commands.arguments import under_torchrun
 from theory_checks._common.cli import Parser, run_command
 from theory_checks._common.errors import require
@@ -14,6 +14,7 @@ _COMMANDS = {
     "transfer": models.transfer,
     "style": models.style,
     "adapt": models.adapt,
+    "audit": audit.audit,
     "confounders": confounders.confounders,
     "evaluate": evaluate.evaluate,
     "experiment": experiment.experiment,

@@ -48,6 +48,12 @@ def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
         settings = Run(out / "runs" / f"{system}-seed0").settings
         assert (settings.lambda_sparsity, settings.lambda_partial) == pytest.approx(weights)
 
+    assert "matte-anchored − cpvae-anchored" in (out / "rules.md").read_text()
+    assert "indep − cpvae" in (out / "ablation.md").read_text()
+    assert not list((out / "runs").glob("*anchored*")), "a rule needs no run of its own"
+    audited = csv.DictReader((out / "audit.csv").read_text().splitlines())
+    assert [row["audited"] for row in audited] == ["labels", "tense"]
+
     before = (out / "table2.md").read_text()
     again = command("text_pipeline", "experiment", "table2", *words)
     assert again.out.strip() == before.strip()
@@ -56,6 +62,17 @@ def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
     assert more.err.count("scoring") == 1 and "Seed(s) 0, 1" in more.out
     other = command("text_pipeline", "experiment", "table2", *words, "--steps", 21)
     assert other.status == 2 and "holds another experiment" in other.err
+
+
+def test_test_domains_narrow_the_scores_and_share_the_run(command, corpus, offline, tmp_path):
+    words = ("text_pipeline", "experiment", "table2", "--data", corpus, "--out", tmp_path / "out")
+    words += ("--preset", "tiny", "--steps", 1, "--test-sentences", 10, "--only", "cpvae")
+    words += ("--no-pretrained", "--cache", offline.cache, "--test-domains")
+    command(*words, "cars").refused("films, food, gadgets")
+    assert not (tmp_path / "out").exists()
+    first, second = command(*words, "Food"), command(*words, "films")
+    assert "## food" in first.out and "## films" not in first.out
+    assert "## films" in second.out and "training cpvae" not in second.err
 
 
 def test_the_papers_figures_go_to_their_own_domain():

@@ -66,7 +66,8 @@ def add_training(parser: ArgumentParser) -> None:
         "--preset",
         choices=PRESETS,
         default="cpu",
-        help="tiny: a minute; cpu: within an hour on 2 cores (default); paper: Table 7, for a GPU",
+        help="tiny: a minute; short: 12 minutes on a core; cpu: within an hour (default); paper: "
+        "Table 7, for a GPU",
     )
     add_options(parser, TextSettings, "settings (the defaults shown are the paper preset's)")
 

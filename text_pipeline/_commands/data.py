@@ -18,6 +18,11 @@ def fetch(parser: Parser, words: list[str]) -> None:
         help="a mirror of DAST's root; with --laptop, one that serves OWNER/REPOSITORY/COMMIT/PATH",
     )
     source.add_argument("--tiny", action="store_true", help="write the built-in corpus instead")
+    source.add_argument(
+        "--language",
+        choices=("holds", "reversed"),
+        help="write the synthetic language instead, in which Assumption 1-iii holds or is reversed",
+    )
     parser.add_argument(
         "--laptop",
         action="store_true",
@@ -25,12 +30,17 @@ def fetch(parser: Parser, words: list[str]) -> None:
     )
     arguments = parser.parse_args(words)
     require(not (arguments.tiny and arguments.laptop), "give --tiny or --laptop, not both")
+    require(not (arguments.language and arguments.laptop), "give --language or --laptop, not both")
     if arguments.laptop:
         url = origins.GITHUB_URL if arguments.url is None else arguments.url
         _fetch_laptop(arguments.out, url)
         return
     if arguments.tiny:
         write_tiny_corpus(arguments.out)
+    elif arguments.language:
+        from text_pipeline._language.corpus import write_language_corpus  # SciPy would slow --help
+
+        write_language_corpus(arguments.out, is_reversed=arguments.language == "reversed")
     else:
         url = dast.DAST_URL if arguments.url is None else arguments.url
         dast.fetch(arguments.out, url, dast.BLOB_IDS)

@@ -59,6 +59,9 @@ def _on_domains(parser: Parser, words: list[str]) -> None:
     parser.add_argument(
         "--published", type=Path, metavar="DIR", help="holds DOMAIN/{b-gst,cp-g,human}.tsv"
     )
+    parser.add_argument(
+        "--test-domains", nargs="+", default=(), metavar="D", help="to score in (default: all)"
+    )
     shared.add_scores(parser)
     shared.add_strength(parser)
     shared.add_training(parser)
@@ -86,6 +89,7 @@ def _on_domains(parser: Parser, words: list[str]) -> None:
         scores=arguments.scores,
         seeds=seeds_from(lstm.seed, arguments.seeds),
         test_sentences=arguments.test_sentences,
+        test_domains=arguments.test_domains,
         strength=arguments.strength,
         published=arguments.published,
     )

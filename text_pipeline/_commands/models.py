@@ -13,6 +13,7 @@ from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.lines import read_lines
 from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tiny import write_tiny_corpus
+from text_pipeline._models.lstm.anchoring import RULES
 from text_pipeline._models.lstm.settings import ModelName
 from theory_checks._common.cli import Parser
 from theory_checks._common.errors import InputError, require
@@ -132,11 +133,15 @@ def transfer(parser: Parser, argv: list[str]) -> None:
     parser.add_argument("--to", required=True, metavar="STYLE")
     parser.add_argument("--domain", metavar="D", help="only the LSTM models need one")
     parser.add_argument(
+        "--rule", choices=RULES, help="of the LSTM models; anchored is ours (default: paper)"
+    )
+    parser.add_argument(
         "--explain", action="store_true", help="also show each [old → new] span, on standard error"
     )
     shared.add_strength(parser)
     shared.add_device(parser)
     arguments = parser.parse_intermixed_args(argv)
+    require(not (arguments.rule and arguments.explain), "no model takes both --rule and --explain")
     gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
     try:
         from text_pipeline._core.run import Run
@@ -146,6 +151,8 @@ def transfer(parser: Parser, argv: list[str]) -> None:
     finally:
         gc.enable()
     choices = {name: vars(arguments)[name] for name in ("to", "domain", "strength")}
+    if arguments.rule:
+        choices["rule"] = arguments.rule
     # A wrong name is refused before anyone types a sentence.
     (run.explain if arguments.explain else run.transfer)([], **choices)
     for warning in run.warnings:
@@ -171,7 +178,7 @@ def style(parser: Parser, argv: list[str]) -> None:
     parser.add_argument("--name", required=True, metavar="STYLE")
     parser.add_argument("--domain", metavar="D", help="the exemplars' domain")
     parser.add_argument(
-        "--opposite", type=Path, metavar="FILE", help="matte-edit: sentences that lack the style"
+        "--opposite", type=Path, metavar="FILE", help="sentences that lack the style"
     )
     arguments, exemplars = _run_and_sentences(parser, argv)
     opposite = _sentences(arguments.opposite, arguments) if arguments.opposite else []

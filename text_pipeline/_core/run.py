@@ -1,7 +1,7 @@
 """What every trained run can do, whichever model it holds."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +24,8 @@ from theory_checks._common.registry import is_import_path
 
 ANY_DOMAIN = ""  # stands for a domain's name where none was given
 _LINES_NAMED = 20
+
+Rule = Callable[[list[str], str, str | None, float], list[str]]  # as `Run.rewrite`
 
 
 class Rewrite(NamedTuple):
@@ -94,6 +96,7 @@ class Run:
         self.domains, self.extras = stored.domains, stored.extras
         self.revision, self.provenance = stored.revision, stored.provenance
         styles = run_folder.read_entries(self.folder, "style", "exemplars")
+        self._style_entries = styles
         self.exemplars: dict[str, Exemplars] = {
             name: entry["exemplars"] for name, entry in styles.items()
         }
@@ -134,7 +137,13 @@ class Run:
         return model | self.provenance | {"styles": styles}
 
     def transfer(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+        self,
+        sentences: Sequence[str],
+        *,
+        to: str,
+        domain: str | None = None,
+        strength: float = 1.0,
+        rule: str | None = None,
     ) -> list[str]:
         """Rewrite sentences in a style.
 
@@ -143,13 +152,15 @@ class Run:
             to: one of `styles`.
             domain: one of `domains`. An LSTM model that knows several needs it.
             strength: from 0 to 20. More changes more, and keeps less.
+            rule: for an LSTM model, "paper" (the default) or "anchored", which is ours.
 
         Returns:
             One output for each input. Lines that could not be edited, and different lines that
             all get one output, are logged as warnings.
         """
         lines, style, domain = self._request(sentences, to, domain, strength)
-        outputs = self.rewrite(lines, style, domain, strength) if lines else []
+        rewrite = self.rewrite if rule is None else self._rule(rule)
+        outputs = rewrite(lines, style, domain, strength) if lines else []
         self._check_alignment(lines, outputs)
         self._warn_of_collapse(lines, outputs)
         return outputs
@@ -174,7 +185,7 @@ class Run:
             name: a new one, of letters, digits, _ and -.
             exemplars: sentences that have the style. About 100 are enough.
             domain: the one that they are from.
-            opposite: sentences that lack the style, which only matte-edit takes.
+            opposite: sentences that lack the style, for matte-edit and for anchored decoding.
         """
         require(not len(opposite), f"{self.folder} takes a style from its own exemplars alone")
         by_domain = {self._domain(domain) or ANY_DOMAIN: non_empty(exemplars)}
@@ -211,6 +222,9 @@ class Run:
         domain = self._domain(domain)
         return list(sentences), self._style(to), domain
 
+    def _rule(self, name: str) -> Rule:
+        raise InputError(f"{self.folder} has one way to transfer; only the LSTM models have rules")
+
     def _style(self, name: str) -> str:
         require(self.styles, f"{self.folder} has no styles; add one with the style command")
         return choose("style", name, self.styles)
@@ -244,6 +258,7 @@ class Run:
         self, path: Path, exemplars: Exemplars, *, labels: str | None, **fields: Any
     ) -> None:
         run_folder.write_entry(path, exemplars=exemplars, **fields, **{LABELS: labels})
+        self._style_entries[path.stem] = {"exemplars": exemplars, **fields, LABELS: labels}
         self.exemplars[path.stem] = exemplars
 
 

@@ -5,8 +5,7 @@ import random
 from itertools import product
 from pathlib import Path
 
-from theory_checks._common.errors import require
-from theory_checks._common.files import write_text
+from text_pipeline._data.made_up import write_corpus
 
 # For each domain: its subjects, its negative words and its positive words.
 _WORDS = {
@@ -50,10 +49,4 @@ def write_tiny_corpus(folder: Path) -> None:
         for split, part in _SPLITS.items():
             text = "".join(json.dumps(row) + "\n" for row in rows[part])
             files[folder / domain / split / f"{split}.txt"] = text
-    for path, text in files.items():
-        require(
-            not path.exists() or path.read_bytes() == text.encode(),
-            f"{path} exists and is not the built-in corpus's file; choose another folder",
-        )
-    for path, text in files.items():
-        write_text(path, text)
+    write_corpus(files)

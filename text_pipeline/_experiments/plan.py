@@ -22,6 +22,7 @@ class Plan:
     judges: Judges
     seeds: Sequence[int]
     test_sentences: int
+    test_domains: Sequence[str] = ()
     strength: float = 1.0
     scores: Sequence[Any] = ()
     published: Path | None = None
@@ -42,6 +43,7 @@ class Plan:
             self.test_sentences >= MIN_TEST_SENTENCES,
             f"test-sentences must be at least {MIN_TEST_SENTENCES}",
         )
+        require(not isinstance(self.test_domains, str), "test_domains must be a list of names")
         check_strength(self.strength)
         require(not self.published or self.published.is_dir(), f"{self.published} is no folder")
         require(self.split in SPLITS, f"split must be {' or '.join(SPLITS)}, not {self.split!r}")

@@ -32,6 +32,7 @@ def run_experiment(
     settings: Sequence[Any] = (),
     seeds: Sequence[int] = (0,),
     test_sentences: int = TEST_SENTENCES,
+    test_domains: Sequence[str] = (),
     strength: float = 1.0,
     judges: Judges | None = None,
     scores: Sequence[ScoreLike] = (),
@@ -53,6 +54,7 @@ def run_experiment(
             or a model's own. Each system takes those of its class.
         seeds: each system is trained with each. They replace any seed in `settings`.
         test_sentences: the most that are transferred in a domain; a fixed sample.
+        test_domains: to score in; by default, all. Training always uses every domain.
         strength: given to each system's `transfer`.
         judges: what scores the outputs.
         scores: more scores, as for `evaluate`.
@@ -73,6 +75,7 @@ def run_experiment(
         judges=judges or Judges(),
         seeds=seeds,
         test_sentences=test_sentences,
+        test_domains=test_domains,
         strength=strength,
         scores=scores,
         published=Path(published) if published else None,

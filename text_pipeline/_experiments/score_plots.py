@@ -92,3 +92,17 @@ def sparsity_plot(
         axes.set_xlabel("λ_sparsity")
     add_legend(figure, "bands: 95% intervals over sentences")
     return figure
+
+
+def ratio_plot(rows: Sequence[Row], domains: Sequence[str], limit: float) -> Figure:
+    """An audit's counts of positions, with an interval for each seed."""
+    figure, found = panels(domains)
+    for axes, domain in zip(found, domains, strict=True):
+        shown = sorted((r for r in rows if r["domain"] == domain), key=lambda row: row["audited"])
+        places, key = range(len(shown)), "style_over_topics"
+        axes.hlines(places, [r[f"{key}_low"] for r in shown], [r[f"{key}_high"] for r in shown])
+        axes.scatter([row[key] for row in shown], places)
+        axes.axvline(limit, color="grey", linestyle=":")
+        axes.set_yticks(places, [f"{row['audited']}, seed {row['seed']}" for row in shown])
+        axes.set_xlabel("positions moved: style / topics")
+    return figure

@@ -27,7 +27,8 @@ def score_rows(study: Study, systems: Sequence[System], *, published: bool = Tru
     rows = [_row(study, COPY, domain, None, copies) for domain, copies in study.tested.items()]
     if published:
         for (name, domain), outputs in study.data.published.items():
-            rows.append(_row(study, name, domain, None, outputs))
+            if domain in study.tested:
+                rows.append(_row(study, name, domain, None, outputs))
     for system in systems:
         rows += _system_rows(study, system)
     return rows

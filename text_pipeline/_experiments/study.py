@@ -34,7 +34,7 @@ class Study:
 
     def __init__(self, plan: Plan, data: StudyData, folder: Path, device: torch.device) -> None:
         self.plan, self.data, self.folder, self.device = plan, data, folder, device
-        self.tested = data.tested
+        self.tested = data.tested_in(plan.test_domains)
         self.columns = columns_of(choose_scores(plan.all_scores))
         self._scorers: dict[str, Scorer] = {}
         self._consulted: list[str] = []
@@ -137,6 +137,7 @@ def open_study(
     """Be the only writer of `folder`. `reports` names those of a user's experiments."""
     names = (*EXPERIMENTS.names(), *reports)
     outputs = (*_STORED, *data.written, *(f"{file_stem(name)}.*" for name in names))
+    data.tested_in(plan.test_domains)  # a wrong name is refused before the folder is made
     with claim_folder(folder, data.identity(), outputs, provenance=data.provenance()):
         data.write()
         yield Study(plan, data, folder, device)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from text_pipeline._data.corpus import Domain, pick
+from text_pipeline._data.corpus import Domain, choose, pick
 from text_pipeline._data.outputs import Transfer, read_output_table
 from text_pipeline._data.sentences import Sentence
 from text_pipeline._data.tokens import source_key
@@ -37,6 +37,11 @@ class StudyData(ABC):
     @abstractmethod
     def identity(self) -> dict[str, Any]:
         """The settings in the folder's experiment.json, as release 0.1.0 wrote them."""
+
+    def tested_in(self, domains: Sequence[str]) -> dict[str, list[Transfer]]:
+        """Of these domains; if none is named, of all."""
+        names = {choose("test domain", name, list(self.tested)) for name in domains}
+        return {name: rows for name, rows in self.tested.items() if name in names or not names}
 
     def provenance(self) -> dict[str, Any]:
         """What later releases added to the folder's description."""

@@ -53,6 +53,13 @@ def measure(score: TextScore, case: TextCase) -> dict[str, Estimate]:
     return {key: found for key, found in estimates.items() if found is not None}
 
 
+def as_statistic(value: object) -> Statistic:
+    """Of a column that has an entry for each sentence."""
+    if isinstance(value, Statistic):
+        return Statistic(np.asarray(value.rows), value.score)
+    return mean_of(np.asarray(value))
+
+
 def _estimate(key: str, value: object, sentences: int) -> Estimate | None:
     if value is None:
         return None
@@ -66,10 +73,7 @@ def _estimate(key: str, value: object, sentences: int) -> Estimate | None:
         f"{key} has shape {numbers.shape}, but needs an entry for each of {sentences} sentences",
     )
     require(np.isfinite(numbers).all(), f"{key} is NaN or infinite for some sentences")
-    statistic = (
-        Statistic(numbers, value.score) if isinstance(value, Statistic) else mean_of(numbers)
-    )
-    scores, intervals = estimate({key: statistic}, sentences)
+    scores, intervals = estimate({key: as_statistic(value)}, sentences)
     if key not in scores:
         return None
     low, high = intervals[key]

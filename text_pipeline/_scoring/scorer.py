@@ -10,7 +10,13 @@ from text_pipeline._data.corpus import Domain
 from text_pipeline._data.outputs import Transfer
 from text_pipeline._data.tokens import TOKENISER_VERSION
 from text_pipeline._scoring.case import TextCase
-from text_pipeline._scoring.measurement import measure, signature_of, unmet_in_case, unmet_in_domain
+from text_pipeline._scoring.measurement import (
+    as_statistic,
+    measure,
+    signature_of,
+    unmet_in_case,
+    unmet_in_domain,
+)
 from text_pipeline._scoring.panel import Panel
 from text_pipeline._scoring.results import SystemScores
 from text_pipeline._scoring.score import TextScore
@@ -23,7 +29,7 @@ from text_pipeline._scoring.selection import (
     name_of,
 )
 from text_pipeline._scoring.settings import Judges
-from text_pipeline._scoring.statistics import RESAMPLES, Estimate
+from text_pipeline._scoring.statistics import RESAMPLES, Estimate, Statistic
 from theory_checks._common.errors import InputError
 from theory_checks._common.log import warn
 
@@ -80,6 +86,16 @@ class Scorer:
                     left_out[key] = reason or "it is undefined for these outputs"
         empty = int(np.count_nonzero(~case.filled))
         return SystemScores(columns_of(self._scores), estimates, left_out, len(rows), empty)
+
+    def statistics(self, rows: Sequence[Transfer], keys: Sequence[str]) -> dict[str, Statistic]:
+        """These columns by sentence, in an order that all outputs of the same sources share."""
+        case = TextCase(rows, self._panel)
+        found: dict[str, Statistic] = {}
+        for score in self._scores:
+            if wanted := [key for key in keys if key in score.columns]:
+                values = score(case)
+                found |= {key: as_statistic(values[key]) for key in wanted}
+        return found
 
     def score(self, rows: Sequence[Transfer]) -> Scores:
         """`measure` as JSON, where a score that is left out is None."""

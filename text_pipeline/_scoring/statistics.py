@@ -16,7 +16,7 @@ from theory_checks._types import Floats
 RESAMPLES = 1000
 BLEU_ORDERS = 4
 BLEU_METHOD = f"sacrebleu-{version('sacrebleu')},{BLEU_ORDERS}-gram,exp"
-_PERCENTILES = (2.5, 97.5)
+PERCENTILES = (2.5, 97.5)
 _HASH_DIGITS = 12
 
 
@@ -84,13 +84,17 @@ def estimate(
     """Each defined score, and its 95% percentile interval over `count` resampled sentences."""
     scores = {name: statistic.value() for name, statistic in statistics.items()}
     scores = {name: score for name, score in scores.items() if math.isfinite(score)}
-    rng = np.random.default_rng(0)
-    draws: dict[str, list[float]] = {name: [] for name in scores}
+    draws = {name: resampled(statistics[name], count) for name in scores}
+    return scores, {name: np.nanpercentile(d, PERCENTILES).tolist() for name, d in draws.items()}
+
+
+def resampled(statistic: Statistic, count: int) -> Floats:
+    """[RESAMPLES]. Every statistic gets the same resamplings, so their draws are paired."""
+    rng, draws = np.random.default_rng(0), []
     for _ in range(RESAMPLES):
         weights = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
-        for name, found in draws.items():
-            found.append(statistics[name].score(weights @ statistics[name].rows))
-    return scores, {name: np.nanpercentile(d, _PERCENTILES).tolist() for name, d in draws.items()}
+        draws.append(statistic.score(weights @ statistic.rows))
+    return np.array(draws)
 
 
 def short_hash(value: object) -> str:

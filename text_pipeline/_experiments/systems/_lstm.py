@@ -1,5 +1,6 @@
 """The paper's LSTM models as systems."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from text_pipeline._core.model import load_model
 from text_pipeline._experiments.model_system import ReleasedModelSystem
 from text_pipeline._experiments.system import Setup, System
 from text_pipeline._experiments.training_data import TrainingData
+from text_pipeline._models.lstm.anchoring import ANCHORED, anchoring_of
 from text_pipeline._models.lstm.corpus import TrainingCorpus, read_corpus
 from text_pipeline._models.lstm.run import LstmRun
 from text_pipeline._models.lstm.settings import TextSettings
@@ -31,6 +33,26 @@ class LstmSystem(ReleasedModelSystem):
         settings = self.settings(setup)
         corpus = lstm_corpus(setup.data, settings)
         return train_on(corpus, setup.data.domains, folder, settings, setup.device)
+
+
+class AnchoredSystem(LstmSystem):
+    """The very runs of the system `model`, with anchored decoding in place of the paper's rule."""
+
+    def identity(self, setup: Setup) -> Mapping[str, Any]:
+        anchoring = anchoring_of(self.changes["model"])
+        return {**super().identity(setup), "anchoring": anchoring._asdict()}
+
+    def run_name(self, name: str, seed: int) -> str:
+        return super().run_name(self.changes["model"], seed)
+
+    def is_version_1(self, setup: Setup) -> bool:
+        return False
+
+    def transfer(
+        self, sources: Sequence[str], *, target: int, domain: str, strength: float
+    ) -> list[str]:
+        style = self.styles[target]
+        return self.run.transfer(sources, to=style, domain=domain, strength=strength, rule=ANCHORED)
 
 
 def lstm_run(fitted: System) -> LstmRun:

@@ -52,9 +52,16 @@ class TextDecoder(nn.Module):
     def step(self, z: Tensor, words: Tensor, state: State | None) -> tuple[Tensor, State]:
         """log p(next word), [n, vocabulary], after one more word of each sentence."""
         states, after = self.lstm(self._inputs(z, words[:, None]), state)
+        return self._log_p(states[:, 0]), after
+
+    def log_probabilities(self, z: Tensor, words: Tensor) -> Tensor:
+        """log p(next word), [n, positions, vocabulary], after each of the words."""
+        return self._log_p(self.states(z, words).flatten(0, 1)).unflatten(0, words.shape)
+
+    def _log_p(self, states: Tensor) -> Tensor:
         if isinstance(self.output, nn.Linear):
-            return self.output(states[:, 0]).log_softmax(dim=1), after
-        return self.output.log_prob(states[:, 0]), after
+            return self.output(states).log_softmax(dim=1)
+        return self.output.log_prob(states)
 
     def _inputs(self, z: Tensor, words: Tensor) -> Tensor:
         return torch.cat([z[:, None].expand(-1, words.shape[1], -1), self.embedding(words)], dim=2)

@@ -1,8 +1,6 @@
-"""A trained LSTM model: its domains, its styles, and the intervention of section 5.3."""
+"""A trained LSTM model: its domains, its styles, and its two rules of transfer."""
 
-import math
 from collections.abc import Sequence, Sized
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,24 +9,31 @@ from torch import Tensor
 
 from identify.matte._prior import FlowPrior
 from text_pipeline._core import run_folder
+from text_pipeline._core.labelled_styles import LABELS
 from text_pipeline._core.precision import without_tf32
 from text_pipeline._core.requests import non_empty
-from text_pipeline._core.run import Adaptation, Run
+from text_pipeline._core.run import Adaptation, Rule, Run
 from text_pipeline._data.corpus import choose, domain_key
 from text_pipeline._data.encoded import UNKNOWN, Encoded, Vocabulary
+from text_pipeline._data.exemplars import Exemplars
+from text_pipeline._data.labels import SENTIMENTS
 from text_pipeline._data.tokens import tokenise
 from text_pipeline._models.lstm.adaptation import fit_embedding
+from text_pipeline._models.lstm.anchored import decode_anchored, steps_to_style
+from text_pipeline._models.lstm.anchoring import ANCHORED, RULES, anchoring_of
 from text_pipeline._models.lstm.batch import make_batch
 from text_pipeline._models.lstm.beam import beam_search
 from text_pipeline._models.lstm.corpus import clipped
 from text_pipeline._models.lstm.network import TextMatte
+from text_pipeline._models.lstm.pieces import in_pieces
 from text_pipeline._models.lstm.settings import TextSettings
-from text_pipeline._models.lstm.validation import collapse_warnings
+from text_pipeline._models.lstm.validation import collapse_warnings, ignores_z
 from theory_checks._common.errors import InputError, require
 from theory_checks._common.log import progress_lines, warn
 
 _BATCH = 64
 _MIN_ADAPTATION_SENTENCES = 20
+_LEAST_STRENGTH = 1e-3
 _LONGEST_OUTPUT = 2  # times max_length
 _LOSES_CONTENT = (
     "posterior collapse: given one style, different sentences come out alike; try more steps or "
@@ -55,6 +60,11 @@ class LstmRun(Run):
         self.network.to(self.device).eval().requires_grad_(False)
         for name, entry in run_folder.read_entries(self.folder, "domain", "embedding").items():
             self._add_domain(name, torch.tensor(entry["embedding"]))
+        self.anchoring = anchoring_of(self.settings.model)
+
+    @property
+    def ignores_z(self) -> bool:
+        return ignores_z(self.log[-1])
 
     @property
     def warnings(self) -> list[str]:
@@ -70,18 +80,64 @@ class LstmRun(Run):
 
         s̃ is set to `strength` times the mean s̃ of the style's exemplars. The paper uses 1.
         """
+        name = self._domain(domain)
+
+        def rewrite_pieces(pieces: list[list[str]]) -> list[str]:
+            encoded = self._vocabulary.encode(pieces)
+            if unknown := int((encoded.words == UNKNOWN).sum()):
+                warn(f"{unknown:,} input token(s) are outside the vocabulary and will change")
+            mean = exemplar_latents(self, style, name).s_exogenous.mean(1, keepdim=True)
+            c, _, _, u = self._latents(encoded, name)
+            return decode(self, self.network.intervene(c, u, strength * mean), pieces)
+
+        return in_pieces(lines, self.settings.max_length, rewrite_pieces)
+
+    def rewrite_anchored(
+        self, lines: list[str], style: str, domain: str | None, strength: float
+    ) -> list[str]:
+        """z moves along the line between the styles' means. `strength` divides the margin."""
+        inside, outside = (posterior_z(self, side) for side in self.sides(style, domain))
+        margin = self.anchoring.margin / max(strength, _LEAST_STRENGTH)
+        decoder, anchoring = self.network.decoder, self.anchoring._replace(margin=margin)
+
+        def rewrite_pieces(pieces: list[list[str]]) -> list[str]:
+            z = self._z(self._vocabulary.encode(pieces))
+            moved = z + anchoring.step * steps_to_style(z, inside, outside)
+            outputs = decode_anchored(decoder, self._vocabulary, pieces, z, moved, anchoring)
+            if same := sum(o.split() == p for o, p in zip(outputs, pieces, strict=True)):
+                warn(f"{same:,} sentence(s) are unchanged; a higher strength changes more")
+            return outputs
+
+        return in_pieces(lines, self.settings.max_length, rewrite_pieces)
+
+    def sides(self, style: str, domain: str | None) -> tuple[list[str], list[str]]:
+        """A style's exemplars, and its opposite: the one it was given, or the labels' styles."""
+        style = self._style(style)
+        opposites = [self._style_entries[style].get("opposite")]
+        if not opposites[0]:
+            # Release 0.1.0 did not mark the styles that came from labels.
+            opposites = [
+                entry["exemplars"]
+                for name, entry in self._style_entries.items()
+                if name != style and entry.get(LABELS, name in SENTIMENTS)
+            ]
+        require(opposites, f"the style {style} has no opposite; add it again with --opposite")
+        outside = [text for one in opposites if one for text in _in_domain(one, domain)]
+        return _in_domain(self.exemplars[style], domain), outside
+
+    def add_style(
+        self,
+        name: str,
+        exemplars: Sequence[str],
+        *,
+        domain: str | None = None,
+        opposite: Sequence[str] = (),
+    ) -> None:
         domain = self._domain(domain)
-        pieces = _pieces(lines, self.settings.max_length)
-        encoded = self._vocabulary.encode(piece for line in pieces for piece in line)
-        if unknown := int((encoded.words == UNKNOWN).sum()):
-            warn(f"{unknown:,} input token(s) are outside the vocabulary and will change")
-        if not len(encoded):
-            return [""] * len(pieces)
-        target = strength * exemplar_latents(self, style, domain).s_exogenous.mean(1, keepdim=True)
-        c, _, _, u = self._latents(encoded, domain)
-        z = self.network.intervene(c, u, target)
-        outputs = iter(decode(self, z, [piece for line in pieces for piece in line]))
-        return [" ".join(next(outputs) for _ in line) for line in pieces]
+        inside = {domain: non_empty(exemplars)}
+        outside = {domain: non_empty(opposite)} if len(opposite) else {}
+        with run_folder.new_entry(self.folder, "style", name) as path:
+            self._store_style(path, inside, opposite=outside, labels=None)
 
     def adapt(self, domain: str, sentences: Sequence[str]) -> Adaptation:
         name, sentences = domain_key(domain), non_empty(sentences)
@@ -96,6 +152,9 @@ class LstmRun(Run):
             run_folder.write_entry(path, embedding=embedding.tolist(), **result._asdict())
         self._add_domain(name, embedding)
         return result
+
+    def _rule(self, name: str) -> Rule:
+        return self.rewrite_anchored if choose("rule", name, RULES) == ANCHORED else self.rewrite
 
     def _flow_prior(self) -> FlowPrior:
         if not isinstance(self.network.prior, FlowPrior):
@@ -126,6 +185,10 @@ class LstmRun(Run):
         mean, log_std = (torch.cat(part, dim=1)[:, order] for part in zip(*parts, strict=True))
         return mean, log_std
 
+    def _z(self, encoded: Encoded) -> Tensor:
+        c, s = self._posterior(encoded)[0].tensor_split([self.settings.content_dim], dim=2)
+        return self.network.decoder_input(c, s)[0]
+
     def _latents(self, encoded: Encoded, domain: str) -> TextLatents:
         c, s = self._posterior(encoded)[0].tensor_split([self.settings.content_dim], dim=2)
         u = torch.full(c.shape[:2], self.domains.index(domain), device=c.device)
@@ -134,6 +197,16 @@ class LstmRun(Run):
 
 def latents(run: LstmRun, sentences: Sequence[str], domain: str) -> TextLatents:
     return run._latents(run._encode(sentences, "the encoded"), domain)
+
+
+def encode(run: LstmRun, sentences: Sequence[str]) -> Encoded:
+    """Long sentences are cut as in training, which has warned of it."""
+    return run._vocabulary.encode(tokenise(text)[: run.settings.max_length] for text in sentences)
+
+
+def posterior_z(run: LstmRun, sentences: Sequence[str]) -> Tensor:
+    """What the decoder gets, [sentences, d_z]."""
+    return run._z(encode(run, sentences))
 
 
 def exemplar_latents(run: LstmRun, style: str, domain: str) -> TextLatents:
@@ -162,13 +235,8 @@ def decode(run: LstmRun, z: Tensor, sources: Sequence[Sized]) -> list[str]:
     return outputs
 
 
-def _pieces(lines: Sequence[str], max_length: int) -> list[list[list[str]]]:
-    """Each line's tokens, in as few equal pieces as the model can take."""
-    pieces = []
-    for tokens in map(tokenise, lines):
-        count = math.ceil(len(tokens) / max_length)
-        starts = [len(tokens) * number // count for number in range(count)]
-        pieces.append([tokens[start:end] for start, end in pairwise([*starts, len(tokens)])])
-    if long := sum(len(line) > 1 for line in pieces):
-        warn(f"{long:,} line(s) pass {max_length} tokens and are transferred in pieces")
-    return pieces
+def _in_domain(by_domain: Exemplars, domain: str | None) -> list[str]:
+    """This domain's sentences; without any, those of all others."""
+    if domain in by_domain:
+        return by_domain[domain]
+    return [text for texts in by_domain.values() for text in texts]

@@ -52,6 +52,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "penalty_interval": 4,
     },
 }
+# In so few steps, the cpu preset's KL weights leave c too little of the sentence.
+PRESETS["short"] = PRESETS["cpu"] | {"steps": 6500, "beta_content": 0.02, "beta_style": 0.01}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +113,7 @@ class TextSettings:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "TextSettings":
-        """The preset "tiny", "cpu" or "paper", with any fields changed."""
+        """The preset "tiny", "short", "cpu" or "paper", with any fields changed."""
         require(name in PRESETS, f"preset must be one of {', '.join(PRESETS)}, not {name!r}")
         return cls(**PRESETS[name] | changes)
 

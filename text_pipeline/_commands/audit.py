@@ -1,0 +1,105 @@
+"""The command that tests Assumption 1-iii on a trained model."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from text_pipeline._commands import arguments as shared
+from text_pipeline._data.corpus import Domain, choose, find_domains
+from text_pipeline._data.sentences import read_sentences
+from theory_checks._common.cli import Parser
+from theory_checks._common.errors import InputError, require
+
+if TYPE_CHECKING:
+    from text_pipeline._audit.finding import Finding
+    from text_pipeline._models.lstm.run import LstmRun
+
+_SENTENCES, _MOST_SENTENCES = 200, 5000
+
+
+def audit(parser: Parser, words: list[str]) -> None:
+    """Test whether a style moves fewer of a sentence's positions than a topic does."""
+    parser.add_argument("run", type=Path, metavar="RUN", help="of one of the paper's LSTM models")
+    shared.add_data(parser, required=True)
+    parser.add_argument("--domain", metavar="D", help="(default: each of the data's)")
+    style = parser.add_mutually_exclusive_group()
+    style.add_argument("--style", metavar="STYLE", help="of the run's (default: the data's labels)")
+    style.add_argument("--exemplars", type=Path, metavar="FILE", help="sentences of any style")
+    parser.add_argument(
+        "--opposite",
+        type=Path,
+        metavar="FILE",
+        help="sentences that lack the style of --exemplars (default: the domain's text)",
+    )
+    parser.add_argument(
+        "--sentences",
+        type=int,
+        default=_SENTENCES,
+        metavar="N",
+        help=f"validation sentences to try the directions on (default: {_SENTENCES})",
+    )
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    shared.add_device(parser)
+    arguments = parser.parse_args(words)
+    require(arguments.exemplars or not arguments.opposite, "--opposite needs --exemplars")
+    require(
+        1 <= arguments.sentences <= _MOST_SENTENCES,
+        f"sentences must be from 1 to {_MOST_SENTENCES}, not {arguments.sentences}",
+    )
+    domains = find_domains(arguments.data, shared.columns_from(arguments))
+    if arguments.domain:
+        name = choose("domain", arguments.domain, list(domains))
+        domains = {name: domains[name]}
+
+    from text_pipeline._audit.auditor import Auditor
+
+    run, findings = _open(arguments), {}
+    for name, domain in domains.items():
+        sides = _sides(arguments, run, domain)
+        findings[name] = Auditor(run, domain, arguments.sentences).audit(*sides)
+        if not arguments.json:
+            print(_in_words(name, findings[name]), flush=True)
+    if arguments.json:
+        print(json.dumps({name: found.as_json() for name, found in findings.items()}, indent=1))
+
+
+def _open(arguments: Namespace) -> "LstmRun":
+    from text_pipeline._core.run_folder import read_description
+    from text_pipeline._models.lstm.run import LstmRun
+
+    kind = read_description(arguments.run).kind
+    if kind != "lstm":
+        raise InputError(
+            f"an audit needs a model that writes whole sentences from z, unlike {kind}; train one "
+            "with --model matte"
+        )
+    return LstmRun(arguments.run, device=arguments.device)
+
+
+def _sides(arguments: Namespace, run: "LstmRun", domain: Domain) -> tuple[list[str], list[str]]:
+    """Sentences with the style, and sentences without."""
+    from text_pipeline._audit.auditor import by_label
+
+    if arguments.style:
+        return run.sides(arguments.style, domain.name)
+    if not arguments.exemplars:
+        sides = by_label(domain)
+        require(any(sides), f"{domain.name} has no labels; give --exemplars or --style")
+        return sides
+    exemplars = [row.text for row in read_sentences(arguments.exemplars, domain.columns)]
+    if arguments.opposite:
+        return exemplars, [row.text for row in read_sentences(arguments.opposite, domain.columns)]
+    return exemplars, [row.text for row in domain.train()]
+
+
+def _in_words(name: str, found: "Finding") -> str:
+    return "\n".join(
+        [
+            f"{name}: {found.sentence()}",
+            f"  positions moved, of {found.positions:.1f}: style {found.style:.2f}; topics "
+            f"{found.topics:.2f}; random {found.random:.2f}",
+            f"  {found.sentences:,} sentences; 95% intervals; z reads the style at "
+            f"{found.reading:.0f}%; topics: {', '.join(found.topic_words)}",
+        ]
+    )

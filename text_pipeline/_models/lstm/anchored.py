@@ -1,0 +1,138 @@
+"""Anchored decoding: a beam search over edits, under a moved z, that leans to the source's words.
+
+It is the abduction step of a counterfactual. A source word's bonus is what it lacked, under the
+unmoved z, to be the likeliest word by `margin`, so what z fails to hold is not lost.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from text_pipeline._core.precision import without_tf32
+from text_pipeline._data.encoded import END, START, UNKNOWN, Vocabulary
+from text_pipeline._models.lstm.anchoring import Anchoring
+from text_pipeline._models.lstm.batch import Batch, make_batch
+from text_pipeline._models.lstm.decoder import TextDecoder
+from theory_checks._common.log import progress_lines
+
+_NOTHING = -1  # an empty slot
+_BATCH, _WIDTH = 32, 4
+_COMMON_WORDS = 100  # up to about this rank, rarity costs nothing
+_SHRINKAGE, _TINY = 0.1, 1e-8  # there are hardly more exemplars than latents
+
+
+class _Beam(NamedTuple):
+    """Each tensor leads with [sentences, drafts]. All drafts have passed the same source words."""
+
+    scores: Tensor
+    slots: Tensor
+    log_p: Tensor  # of the next word
+    hidden: Tensor
+    cell: Tensor
+
+
+def steps_to_style(z: Tensor, inside: Tensor, outside: Tensor) -> Tensor:
+    """Along the line between the styles' means, as far as each z falls short of the first.
+
+    A linear discriminant says where on that line a z is.
+    """
+    target, gap = inside.mean(dim=0), inside.mean(dim=0) - outside.mean(dim=0)
+    spread = torch.cat([inside - target, outside - outside.mean(dim=0)]).T.cov(correction=0)
+    ridge = _SHRINKAGE * spread.diagonal().mean() + _TINY
+    reader = torch.linalg.solve(spread + ridge * torch.eye(len(gap), device=z.device), gap)
+    shortfall = (target - z) @ reader / (gap @ reader + _TINY)
+    return shortfall.clamp(min=0)[:, None] * gap
+
+
+@without_tf32()
+def decode_anchored(
+    decoder: TextDecoder,
+    vocabulary: Vocabulary,
+    sources: Sequence[Sequence[str]],
+    z: Tensor,
+    moved: Tensor,
+    anchoring: Anchoring,
+) -> list[str]:
+    """Each source, as its `moved` z would have it. A word outside the vocabulary can stay."""
+    encoded, outputs = vocabulary.encode(sources), [""] * len(sources)
+    batches, progress = encoded.batches(_BATCH), progress_lines("transferring")
+    for number, rows in enumerate(batches):
+        batch = make_batch(encoded.matrix(rows), z.device)
+        found = _search(decoder, batch, z[rows], moved[rows], anchoring)
+        for row, slots in zip(rows, found.tolist(), strict=True):
+            outputs[row] = " ".join(
+                sources[row][slot // 2] if word == UNKNOWN else vocabulary.words[word]
+                for slot, word in enumerate(slots)
+                if word != _NOTHING
+            )
+        progress(number / len(batches))
+    return outputs
+
+
+def _search(
+    decoder: TextDecoder, sources: Batch, z: Tensor, moved: Tensor, anchoring: Anchoring
+) -> Tensor:
+    """[sentences, slots]: what is inserted before each source word, and what becomes of it."""
+    log_p = decoder.log_probabilities(z, sources.inputs)
+    own = log_p.gather(2, sources.targets[:, :, None])[:, :, 0]
+    bonuses = anchoring.margin + log_p.amax(dim=2) - own
+    beam = _begin(decoder, moved)
+    for position in range(sources.words.shape[1]):
+        beam = _insert(decoder, moved, beam, anchoring)
+        word = sources.words[:, position, None, None].expand(*beam.scores.shape, 1)
+        kept = beam.log_p.gather(2, word) + bonuses[:, position, None, None]
+        gains = _new_words(beam.log_p, anchoring).scatter_(2, word, kept)
+        beam = _advance(decoder, moved, beam, gains, -anchoring.deletion, _WIDTH)
+    beam = _insert(decoder, moved, beam, anchoring)
+    is_empty = (beam.slots == _NOTHING).all(dim=2)
+    best = (beam.scores + beam.log_p[:, :, END]).masked_fill(is_empty, -math.inf).argmax(dim=1)
+    return beam.slots[torch.arange(len(best), device=best.device), best]
+
+
+def _begin(decoder: TextDecoder, z: Tensor) -> _Beam:
+    starts = torch.full((len(z),), START, device=z.device)
+    log_p, (hidden, cell) = decoder.step(z, starts, None)
+    parts = log_p, hidden.transpose(0, 1), cell.transpose(0, 1)
+    return _Beam(
+        z.new_zeros(len(z), 1), starts.new_zeros(len(z), 1, 0), *(p[:, None] for p in parts)
+    )
+
+
+def _insert(decoder: TextDecoder, z: Tensor, beam: _Beam, anchoring: Anchoring) -> _Beam:
+    """The beam doubles, as an inserted word shows its worth only in the word after it."""
+    gains = _new_words(beam.log_p, anchoring) - anchoring.insertion
+    return _advance(decoder, z, beam, gains, 0, 2 * _WIDTH)
+
+
+def _new_words(log_p: Tensor, anchoring: Anchoring) -> Tensor:
+    """Their scores. The noise in a line from few exemplars comes out as rare words."""
+    ranks = torch.arange(log_p.shape[2], device=log_p.device)
+    costs = anchoring.rarity * (ranks / _COMMON_WORDS).log1p()
+    costs[[START, END, UNKNOWN]] = math.inf
+    return log_p - costs
+
+
+def _advance(
+    decoder: TextDecoder, z: Tensor, beam: _Beam, gains: Tensor, silence: float, width: int
+) -> _Beam:
+    """Fill one slot. `gains` is each word's score, and `silence` that of writing none."""
+    gains, words = gains.topk(min(width, gains.shape[2]), dim=2)
+    gains = torch.nn.functional.pad(gains, (0, 1), value=silence)
+    words = torch.nn.functional.pad(words, (0, 1), value=_NOTHING)
+    totals = (beam.scores[:, :, None] + gains).flatten(1)
+    scores, best = totals.topk(min(width, totals.shape[1]), dim=1)
+    sentences = torch.arange(len(z), device=z.device)[:, None].expand_as(best)
+    _, slots, log_p, hidden, cell = (part[sentences, best // gains.shape[2]] for part in beam)
+    words = words.flatten(1).gather(1, best)
+    writes = words != _NOTHING
+    if writes.any():
+        state = (
+            hidden[writes].transpose(0, 1).contiguous(),
+            cell[writes].transpose(0, 1).contiguous(),
+        )
+        log_p[writes], after = decoder.step(z[sentences[writes]], words[writes], state)
+        hidden[writes], cell[writes] = (part.transpose(0, 1) for part in after)
+    return _Beam(scores, torch.cat([slots, words[:, :, None]], dim=2), log_p, hidden, cell)

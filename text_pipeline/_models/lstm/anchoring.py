@@ -1,0 +1,24 @@
+"""The settings of anchored decoding. benchmarks/tune_anchored.py chose them on validation data."""
+
+from typing import NamedTuple
+
+PAPER, ANCHORED = RULES = "paper", "anchored"
+
+
+class Anchoring(NamedTuple):
+    step: float  # z goes this many times its way to the style's mean
+    margin: float  # in nats, as are the three costs
+    rarity: float  # for each e-fold of a new word's rank by frequency
+    insertion: float
+    deletion: float
+
+
+_CHOSEN = {
+    "matte": Anchoring(step=2.5, margin=10, rarity=3, insertion=4, deletion=3),
+    "cpvae": Anchoring(step=2.5, margin=10, rarity=3, insertion=4, deletion=3),
+}
+
+
+def anchoring_of(model: str) -> Anchoring:
+    """A model that was not tuned takes matte's."""
+    return _CHOSEN.get(model, _CHOSEN["matte"])
