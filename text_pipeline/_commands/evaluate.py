@@ -6,6 +6,7 @@ from pathlib import Path
 from text_pipeline._commands import arguments as shared
 from text_pipeline._data.outputs import OUTPUT_COLUMNS
 from theory_checks._common.cli import Parser
+from theory_checks._common.errors import require
 
 
 def evaluate(parser: Parser, words: list[str]) -> None:
@@ -14,6 +15,15 @@ def evaluate(parser: Parser, words: list[str]) -> None:
     shared.add_data(parser, required=True)
     parser.add_argument("--domain", required=True, metavar="D")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument(
+        "--against",
+        type=Path,
+        metavar="OTHER.tsv",
+        help="another system's outputs for the same sources; adds paired differences",
+    )
+    parser.add_argument(
+        "--per-sentence", type=Path, metavar="FILE.csv", help="write each row's own scores"
+    )
     parser.add_argument(
         "--output-columns",
         nargs=3,
@@ -26,9 +36,11 @@ def evaluate(parser: Parser, words: list[str]) -> None:
     shared.add_judges(parser)
     arguments = parser.parse_args(words)
     judges = shared.judges_from(arguments)
+    if arguments.per_sentence:
+        _check_destination(arguments.per_sentence, [arguments.outputs, arguments.against])
 
     from text_pipeline._scoring.evaluate import evaluate
-    from text_pipeline._scoring.report import in_words
+    from text_pipeline._scoring.report import in_words, write_per_sentence
 
     scores = evaluate(
         arguments.outputs,
@@ -39,5 +51,22 @@ def evaluate(parser: Parser, words: list[str]) -> None:
         columns=shared.columns_from(arguments),
         output_columns=arguments.output_columns,
         scores=arguments.scores,
+        against=arguments.against,
     )
+    if arguments.per_sentence:
+        write_per_sentence(arguments.per_sentence, scores)
     print(json.dumps(scores, indent=1) if arguments.json else in_words(scores))
+
+
+def _check_destination(path: Path, inputs: list[Path | None]) -> None:
+    """Only an earlier file of scores is replaced."""
+    require(path.suffix.lower() == ".csv", f"--per-sentence writes a .csv file, unlike {path}")
+    require(
+        path.resolve() not in [one.resolve() for one in inputs if one],
+        f"--per-sentence would replace {path}, which is being scored",
+    )
+    if path.exists():
+        header = ",".join([*OUTPUT_COLUMNS, "accuracy"]).encode()
+        with path.open("rb") as file:
+            is_ours = file.read(len(header)) == header
+        require(is_ours, f"{path} exists and holds no scores; choose another file")

@@ -23,6 +23,7 @@ class TextCase:
         targets: the label to transfer to, 0 or 1.
         references: each source's human rewrites, tokenised; none, one or several.
         filled: whether the output has any word.
+        places: where each sentence was among the rows that were given, from 0.
         judges: the domain's `Panel`.
 
     See `TextScore` for an example.
@@ -30,12 +31,22 @@ class TextCase:
 
     def __init__(self, rows: Sequence[Transfer], judges: Panel) -> None:
         ordered = sorted(
-            (row.target, normalise(row.source), normalise(row.output), row.source, row.output)
-            for row in rows
+            (
+                row.target,
+                normalise(row.source),
+                normalise(row.output),
+                row.source,
+                row.output,
+                place,
+            )
+            for place, row in enumerate(rows)
         )
         # Perplexity reads the outputs as running text, where like neighbours would lower it.
         shuffled = [ordered[index] for index in np.random.default_rng(0).permutation(len(rows))]
-        targets, sources, outputs, written_sources, written_outputs = zip(*shuffled, strict=True)
+        targets, sources, outputs, written_sources, written_outputs, places = zip(
+            *shuffled, strict=True
+        )
+        self.places: tuple[int, ...] = places
         self.sources: tuple[str, ...] = sources
         self.outputs: tuple[str, ...] = outputs
         self.written_sources: tuple[str, ...] = written_sources

@@ -1,5 +1,6 @@
 """Score anyone's file of outputs."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,10 +8,11 @@ from pathlib import Path
 from text_pipeline._data.columns import Columns, as_columns
 from text_pipeline._data.corpus import Domain, Paths, choose, find_domains
 from text_pipeline._data.labels import is_standard, label_key
-from text_pipeline._data.outputs import OUTPUT_COLUMNS, OutputTable, read_output_table
+from text_pipeline._data.outputs import OUTPUT_COLUMNS, OutputTable, Transfer, read_output_table
 from text_pipeline._data.tokens import source_key
 from text_pipeline._scoring.alignment import align
-from text_pipeline._scoring.results import Evaluation
+from text_pipeline._scoring.paired import paired_difference
+from text_pipeline._scoring.results import Comparison, Evaluation, SystemScores
 from text_pipeline._scoring.score import TextScore
 from text_pipeline._scoring.scorer import Scorer, copies
 from text_pipeline._scoring.selection import ScoreLike
@@ -34,6 +36,7 @@ def evaluate(
     columns: Columns | None = None,
     output_columns: Sequence[str] = OUTPUT_COLUMNS,
     scores: ScoreLike | Sequence[ScoreLike] = (),
+    against: str | Path | None = None,
 ) -> Evaluation:
     """Score a system's outputs, beside those of copying the input. See docs/text-scores.md.
 
@@ -47,6 +50,7 @@ def evaluate(
         columns: how to read the corpus, and the names of its two labels.
         output_columns: other names for the three columns of `outputs`.
         scores: to add to the built-in ones: `TextScore` classes or instances, or "module:Name".
+        against: another system's outputs for the same sources, to compare with.
 
     >>> import tempfile
     >>> scratch = tempfile.TemporaryDirectory()
@@ -67,6 +71,11 @@ def evaluate(
     name = choose("domain", domain, list(domains))
     chosen = domains[name] = _with_label_names(domains[name], table, judges)
     rows, sources = align(table.path, table.transfers(chosen.columns.labels), chosen, domains)
+    others = None
+    if against is not None:
+        other = read_output_table(Path(against), output_columns)
+        others = align(other.path, other.transfers(chosen.columns.labels), chosen, domains).rows
+        others = _in_order_of(rows, others, f"{table.path} and {other.path}")
     added = [scores] if isinstance(scores, str | TextScore | type) else scores
     scorer = Scorer(chosen, judges, target, added)
     if sources != "test":
@@ -74,16 +83,45 @@ def evaluate(
             f"these {len(rows):,} sources are not {name}'s whole test set, so the scores cannot be "
             "set beside published ones"
         )
-    asked = short_hash(sorted((source_key(row.source), row.target) for row in rows))
+    asked, system = short_hash(sorted(map(_question, rows))), scorer.measure(rows)
     return Evaluation(
-        system=scorer.measure(rows),
+        system=system,
         copy_input=scorer.measure(copies(rows)),
         domain=name,
         sources=sources,
         judge_accuracy=scorer.judge_accuracy,
         judge_split=scorer.judge_split,
         signature=f"sources:{name},{sources},{len(rows)},{asked}|{scorer.signature}",
+        against=None if others is None else _compared(system, scorer.measure(others)),
+        _rows=rows,
     )
+
+
+def _question(row: Transfer) -> tuple[str, int]:
+    return source_key(row.source), row.target
+
+
+def _in_order_of(
+    rows: Sequence[Transfer], others: Sequence[Transfer], files: str
+) -> list[Transfer]:
+    """The other system's outputs, with these rows' spelling of the sources."""
+    require(
+        sorted(map(_question, rows)) == sorted(map(_question, others)),
+        f"{files} must have the same sources and targets to be compared",
+    )
+    outputs = defaultdict(list)
+    for row in others:
+        outputs[_question(row)].append(row.output)
+    return [row._replace(output=outputs[_question(row)].pop(0)) for row in rows]
+
+
+def _compared(system: SystemScores, other: SystemScores) -> Comparison:
+    difference = {
+        key: paired_difference([statistic], [other.statistics[key]])
+        for key, statistic in system.statistics.items()
+        if key in other.statistics
+    }
+    return Comparison(other, difference)
 
 
 def _with_label_names(domain: Domain, table: OutputTable, judges: Judges) -> Domain:

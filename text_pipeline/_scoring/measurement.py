@@ -7,7 +7,7 @@ import numpy as np
 
 from text_pipeline._scoring.case import TextCase
 from text_pipeline._scoring.panel import Panel
-from text_pipeline._scoring.score import TextScore
+from text_pipeline._scoring.score import TextScore, Values
 from text_pipeline._scoring.selection import is_built_in, name_of
 from text_pipeline._scoring.statistics import Estimate, Statistic, estimate, mean_of
 from theory_checks._common.errors import require
@@ -43,13 +43,16 @@ def signature_of(score: TextScore, judges: Panel) -> str:
 
 def measure(score: TextScore, case: TextCase) -> dict[str, Estimate]:
     """The columns that are defined for this case."""
-    values = score(case)
+    return estimates_of(score, score(case), len(case))
+
+
+def estimates_of(score: TextScore, values: Values, sentences: int) -> dict[str, Estimate]:
     keys = list(values) if isinstance(values, Mapping) else type(values).__name__
     require(
         isinstance(values, Mapping) and set(values) == set(score.columns),
         f"{name_of(score)} must return a dict with the keys {list(score.columns)}, not {keys}",
     )
-    estimates = {key: _estimate(key, values[key], len(case)) for key in score.columns}
+    estimates = {key: _estimate(key, values[key], sentences) for key in score.columns}
     return {key: found for key, found in estimates.items() if found is not None}
 
 

@@ -1,15 +1,23 @@
-"""An evaluation as the command prints it."""
+"""An evaluation as the command prints and writes it."""
 
-from text_pipeline._scoring.results import Evaluation, SystemScores
+from pathlib import Path
+
+from text_pipeline._scoring.results import Evaluation
+from text_pipeline._scoring.statistics import Estimate
+from theory_checks._common.files import write_cells
 
 _GAP = "   "
 
 
 def in_words(result: Evaluation) -> str:
     system = result.system
-    table = [("", "outputs", "copy the input")]
-    for key, column in system.columns.items():
-        table.append((column.heading, _cell(system, key), _cell(result.copy_input, key)))
+    shown = {"outputs": system.estimates, "copy the input": result.copy_input.estimates}
+    if result.against is not None:
+        shown["the other"] = result.against.other.estimates
+        shown["outputs − the other"] = result.against.difference
+    table = [("", *shown)]
+    for key, (heading, decimals) in system.columns.items():
+        table.append((heading, *(_cell(found.get(key), decimals) for found in shown.values())))
     widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
     by_reason: dict[str, list[str]] = {}
     for key, reason in system.left_out.items():
@@ -27,10 +35,16 @@ def in_words(result: Evaluation) -> str:
     )
 
 
-def _cell(scores: SystemScores, key: str) -> str:
-    if key not in scores.estimates:
+def write_per_sentence(path: Path, result: Evaluation) -> None:
+    rows = result.per_sentence()
+    cells = [["" if value is None else str(value) for value in row.values()] for row in rows]
+    write_cells(path, [list(rows[0]), *cells])
+
+
+def _cell(estimate: Estimate | None, decimals: int) -> str:
+    if estimate is None:
         return "-"
-    (value, interval), decimals = scores.estimates[key], scores.columns[key].decimals
+    value, interval = estimate
     if interval is None:
         return f"{value:.{decimals}f}"
     return f"{value:.{decimals}f} [{interval[0]:.{decimals}f}, {interval[1]:.{decimals}f}]"

@@ -1,10 +1,12 @@
 """Scores as typed records, and as the JSON that the command prints."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from text_pipeline._scoring.statistics import Estimate
+from text_pipeline._data.outputs import OUTPUT_COLUMNS, Transfer
+from text_pipeline._scoring.statistics import Estimate, Statistic
 
 # The keys of the JSON that are not scores.
 RESERVED_KEYS = (
@@ -35,6 +37,9 @@ class SystemScores:
     left_out: Mapping[str, str]
     sentences: int
     empty_outputs: int
+    # Of the scores that add up over sentences, and the place of each sentence in its file.
+    statistics: Mapping[str, Statistic] = field(default_factory=dict, compare=False, repr=False)
+    places: Sequence[int] = field(default=(), compare=False, repr=False)
 
     def as_json(self) -> dict[str, Any]:
         found = self.estimates.items()
@@ -48,6 +53,21 @@ class SystemScores:
         }
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """Another system's scores, and the first system's minus these, with paired intervals."""
+
+    other: SystemScores
+    difference: Mapping[str, Estimate]
+
+    def as_json(self) -> dict[str, Any]:
+        difference = {
+            key: {"value": value, "interval": list(interval or ())}
+            for key, (value, interval) in self.difference.items()
+        }
+        return self.other.as_json() | {"difference": difference}
+
+
 @dataclass(eq=False, repr=False)
 class Evaluation(dict[str, Any]):
     """What `evaluate` returns: the command's JSON as a dict, and the same as typed attributes.
@@ -59,6 +79,7 @@ class Evaluation(dict[str, Any]):
         sources: "test", "valid", "part of test", "part of valid" or "other".
         judge_accuracy, judge_split: the CNN judge's own accuracy in %, and where it was measured.
         signature: what made the scores. Compare only scores whose signatures are equal.
+        against: with another system's outputs, its scores as `other`, and the paired `difference`.
 
     See `evaluate` for an example.
     """
@@ -70,6 +91,8 @@ class Evaluation(dict[str, Any]):
     judge_accuracy: float
     judge_split: str
     signature: str
+    against: Comparison | None = None
+    _rows: Sequence[Transfer] = ()
 
     def __post_init__(self) -> None:
         self.update(
@@ -81,3 +104,14 @@ class Evaluation(dict[str, Any]):
             copy_input=self.copy_input.as_json(),
             signature=self.signature,
         )
+        if self.against is not None:
+            self["against"] = self.against.as_json()
+
+    def per_sentence(self) -> list[dict[str, Any]]:
+        """For each row of the outputs, in order: its three columns, and each score of it alone."""
+        found = [dict(zip(OUTPUT_COLUMNS, row, strict=False)) for row in self._rows]
+        for key, statistic in self.system.statistics.items():
+            for place, totals in zip(self.system.places, statistic.rows, strict=True):
+                value = float(statistic.score(totals))
+                found[place][key] = value if math.isfinite(value) else None
+        return found

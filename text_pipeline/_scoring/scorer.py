@@ -12,7 +12,7 @@ from text_pipeline._data.tokens import TOKENISER_VERSION
 from text_pipeline._scoring.case import TextCase
 from text_pipeline._scoring.measurement import (
     as_statistic,
-    measure,
+    estimates_of,
     signature_of,
     unmet_in_case,
     unmet_in_domain,
@@ -70,12 +70,16 @@ class Scorer:
     def measure(self, rows: Sequence[Transfer]) -> SystemScores:
         case = TextCase(rows, self._panel)
         estimates: dict[str, Estimate] = {}
+        statistics: dict[str, Statistic] = {}
         left_out: dict[str, str] = {}
         for score in self._scores:
             reason = unmet_in_domain(score, self._panel) or unmet_in_case(score, case)
             if reason is None:
                 try:
-                    estimates |= measure(score, case)
+                    values = score(case)
+                    estimates |= estimates_of(score, values, len(case))
+                    by_sentence = [k for k in values if k in estimates and estimates[k].interval]
+                    statistics |= {key: as_statistic(values[key]) for key in by_sentence}
                 except Exception as error:  # a user's score must not cost them the others
                     if is_built_in(score):
                         raise
@@ -85,7 +89,8 @@ class Scorer:
                 if key not in estimates:
                     left_out[key] = reason or "it is undefined for these outputs"
         empty = int(np.count_nonzero(~case.filled))
-        return SystemScores(columns_of(self._scores), estimates, left_out, len(rows), empty)
+        columns = columns_of(self._scores)
+        return SystemScores(columns, estimates, left_out, len(rows), empty, statistics, case.places)
 
     def statistics(self, rows: Sequence[Transfer], keys: Sequence[str]) -> dict[str, Statistic]:
         """These columns by sentence, in an order that all outputs of the same sources share."""

@@ -105,4 +105,8 @@ def short_hash(value: object) -> str:
 def _corpus_bleu(total: Floats) -> float:
     *counts, length, reference_length = (round(value) for value in total)
     matches, ngrams = counts[:BLEU_ORDERS], counts[BLEU_ORDERS:]
-    return min(100.0, BLEU.compute_bleu(matches, ngrams, length, reference_length, "exp").score)
+    # The effective order counts only for a single sentence of under four words.
+    found = BLEU.compute_bleu(
+        matches, ngrams, length, reference_length, "exp", effective_order=True
+    )
+    return min(100.0, found.score)
