@@ -21,7 +21,7 @@ from text_pipeline._models.lstm.run import LstmRun
 from text_pipeline._scoring.scorer import Scorer
 
 _ACCURACY, _BLEU = 45, 60
-_STEPS_AND_MARGINS = ((1.5, 5), (1.5, 7), (2, 8), (2, 10), (2.5, 11), (2.5, 13))
+_STEPS_AND_MARGINS = ((2.5, 7), (2.5, 9), (3, 9), (3, 11), (4, 13))
 _RARITIES, _INSERTION, _DELETION = (3, 5), 5, 3
 
 

@@ -14,8 +14,8 @@ class Anchoring(NamedTuple):
 
 
 _CHOSEN = {
-    "matte": Anchoring(step=2.5, margin=10, rarity=3, insertion=4, deletion=3),
-    "cpvae": Anchoring(step=2.5, margin=10, rarity=3, insertion=4, deletion=3),
+    "matte": Anchoring(step=4, margin=13, rarity=5, insertion=5, deletion=3),
+    "cpvae": Anchoring(step=3, margin=9, rarity=5, insertion=5, deletion=3),
 }
 
 
