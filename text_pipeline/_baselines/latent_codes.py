@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 STYLE_DIM, POOLED_DIM, BY_WORD_DIM = 16, 64, 256
 _FIRST_LOG_STD, _LOG_STD_DAMPING = -2, 10  # the posterior starts narrow
+_WORD_SCALE = 0.3  # a dozen words then add up to about 1
 
 
 class States(NamedTuple):
@@ -53,6 +54,7 @@ class WordWriter(nn.Module):
             nn.BatchNorm1d(2 * width, affine=False), nn.Linear(2 * width, BY_WORD_DIM)
         )
         self.keys = _keys(places)
+        self.end = nn.Parameter(torch.randn(BY_WORD_DIM))  # without it, the decoder runs on
         self.log_std = nn.Parameter(torch.full((BY_WORD_DIM,), float(_FIRST_LOG_STD)))
         self.style = PooledWriter(width, STYLE_DIM)
 
@@ -61,7 +63,8 @@ class WordWriter(nn.Module):
         bound = states.last.new_zeros(*is_word.shape, BY_WORD_DIM)
         features = torch.cat([states.first, states.last], dim=2)[is_word]
         bound[is_word] = self.words(features) * self.keys(states.places[is_word])
-        c = bound.sum(dim=1) / is_word.sum(dim=1, keepdim=True).clamp(min=1).sqrt()
+        end = self.end * self.keys(states.places.amax(dim=1) + 1)
+        c = _WORD_SCALE * (bound.sum(dim=1) + end)
         s, s_log_std = self.style(states)
         return torch.cat([c, s], dim=1), torch.cat([self.log_std.expand_as(c), s_log_std], dim=1)
 

@@ -154,6 +154,7 @@ class PretrainedVae(Matte):
             beta_style=_BETA,
         )
         super().__init__(*ends, settings, Stack([seed]))
+        self.latent = latent
         self.to(device)
 
     @torch.no_grad()

@@ -12,7 +12,7 @@ from text_pipeline._core.schedules import linear_decay
 from text_pipeline._core.trainer import train_steps
 
 _BATCH = 24
-_NEW_RATE, _PRETRAINED_RATE = 5e-3, 2e-4
+_NEW_RATES, _PRETRAINED_RATE = {"by-word": 2.5e-3, "pooled": 5e-3}, 2e-4
 _MAX_GRADIENT_NORM = 5.0
 _LENGTH_BANDS = 5  # a batch comes from one of these, which saves padding and yet mixes the domains
 
@@ -21,7 +21,7 @@ def train_vae(vae: PretrainedVae, corpus: Sequence[str], steps: int, seed: int, 
     new_layers = nn.ModuleList([vae.encoder.layer, vae.decoder.from_z])
     blocks = vae.decoder.tuned_blocks()
     optimisers = [
-        torch.optim.Adam(new_layers.parameters(), _NEW_RATE, fused=True),
+        torch.optim.Adam(new_layers.parameters(), _NEW_RATES[vae.latent], fused=True),
         torch.optim.Adam(blocks.parameters(), _PRETRAINED_RATE, fused=True),
     ]
     by_length, band = sorted(corpus, key=len), len(corpus) // _LENGTH_BANDS + 1
