@@ -28,6 +28,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -c constraints.txt -e .
 	touch $@
 
+# Compiling every file takes longer than compiling the few that are imported.
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install -c constraints.txt -e '.[cluster,dev,text]'
+	$(BIN)/python -m pip install --no-compile -c constraints.txt -e '.[cluster,dev,text]'
 	touch $@

@@ -1,5 +1,6 @@
 import importlib
 import logging
+import re
 import sys
 import types
 from typing import NamedTuple
@@ -28,7 +29,8 @@ class Outcome(NamedTuple):
     def refused(self, cause):
         """Bad input gets one line that names the cause, and a non-zero exit."""
         assert self.status == 2, self
-        assert self.err.startswith("error: ") and self.err.count("\n") == 1, self.err
+        said = re.sub(r"(?m)^  .*: \d+%\n", "", self.err)  # a slow machine shows progress first
+        assert said.startswith("error: ") and said.count("\n") == 1, self.err
         assert cause in self.err
 
 

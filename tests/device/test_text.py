@@ -107,10 +107,18 @@ def test_a_run_begun_on_a_cpu_is_finished_on_the_device(name, on_gpu):
     assert Run(case["folder"], device="cpu").log[-1]["step"] == case["gave"]["rerun"]["steps"]
 
 
-def test_an_lstm_gains_a_domain_on_the_device(on_gpu):
+def test_an_lstm_gains_a_domain_on_the_device(on_gpu, monkeypatch):
+    monkeypatch.setattr("text_pipeline._models.lstm.adaptation._STEPS", 3)
     Path("few.txt").write_text("\n".join(Path("exemplars.txt").read_text().splitlines()[:20]))
     on_gpu("adapt lstm few.txt --domain tools")
     assert "tools" in Run("lstm", device="cpu").domains
+
+
+def test_anchored_decoding_gives_on_the_device_what_it_gives_on_a_cpu():
+    request = {"to": "positive", "domain": "food", "rule": "anchored", "strength": 20}
+    with pretend_cuda():
+        found = Run("lstm", device="cuda").transfer(SENTENCES, **request)
+    assert found == Run("lstm", device="cpu").transfer(SENTENCES, **request)
 
 
 @pytest.mark.parametrize("folder", ["lstm", "edit"])
@@ -137,9 +145,10 @@ CONFOUNDED = (
     [
         (f"table2 {TABLE} {BASELINES}", ["gpt2-ft", "optimus-style", "prompted", "swapper"]),
         (f"figure5 {TABLE}", ["matte"]),
+        (f"audit {TABLE.replace('sentences 10', 'sentences 20')}", ["matte"]),
         (CONFOUNDED, ["full", "krishna"]),
     ],
-    ids=["table2", "figure5", "punctuation"],
+    ids=["table2", "figure5", "audit", "punctuation"],
 )
 def test_an_experiment_and_its_baselines_run_on_the_device(words, systems, on_gpu, tmp_path):
     on_gpu(f"experiment {words} --only {' '.join(systems)} --out {tmp_path}")

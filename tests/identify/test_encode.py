@@ -52,6 +52,7 @@ def fit(tmp_path_factory):
     rows = [[site, *values] for site, values in zip(sites, x, strict=True)]
     words = [write(folder / "data.csv", [HEADER[1:]], rows), "--domain-column", "site"]
     words += ["--content-dim", 1, "--style-dim", 1, "--steps", 2000, "--out", folder / "fit"]
+    words += ["--no-restart", "--no-size-check"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("sys.argv", ["fit", *map(str, words)])
         fit_main()

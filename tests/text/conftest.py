@@ -1,10 +1,9 @@
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from text_pipeline import EditSettings, Judges, TextSettings, train
+from text_pipeline import EditSettings, Judges, train
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import write_tiny_corpus
 
@@ -16,17 +15,6 @@ def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
     write_tiny_corpus(folder)
     return folder
-
-
-@pytest.fixture(scope="session")
-def trained(corpus, tmp_path_factory):
-    """The tiny preset, in full. Tests that change a run take `own_run`."""
-    return train(corpus, tmp_path_factory.mktemp("run"), TextSettings.preset("tiny"), device="cpu")
-
-
-@pytest.fixture
-def own_run(trained, tmp_path):
-    return shutil.copytree(trained.folder, tmp_path / "run")
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 import torch
 
-from text_pipeline import EditSettings, Run, train
+from text_pipeline import EditSettings, Run, TextSettings, train
 from text_pipeline._core import checkpoint
 from text_pipeline._core.backbone import Backbone
 from text_pipeline._data.corpus import find_domains
@@ -97,13 +97,16 @@ def test_the_command_explains_and_says_what_it_left(command, editor, tmp_path):
     assert "line 1: The soup was [stale" in explained.err and "→" in explained.err
 
 
-def test_bad_requests_are_refused(command, editor, trained, corpus, tmp_path):
+def test_bad_requests_are_refused(command, editor, corpus, tmp_path):
     text = corpus / "food" / "test" / "test.txt"
     command("text_pipeline", "adapt", editor.folder, text, "--domain", "new").refused("cannot add")
     command("text_pipeline", "transfer", editor.folder, "--to", "glad").refused(
         "negative, positive"
     )
-    words = ("transfer", trained.folder, "--to", "positive", "--domain", "food", "--explain")
+    words = ("transfer", editor.folder, "--to", "positive", "--rule", "anchored")
+    command("text_pipeline", *words).refused("only the LSTM models have rules")
+    lstm = train(corpus, tmp_path / "lstm", TextSettings.preset("tiny", steps=1), device="cpu")
+    words = ("transfer", lstm.folder, "--to", "positive", "--domain", "food", "--explain")
     command("text_pipeline", *words).refused("no spans to show")
     for lines, cause in (("one string", "a list"), (["a" * 20_001], "limit"), ([None], "not text")):
         with pytest.raises(InputError, match=cause):

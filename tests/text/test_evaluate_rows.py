@@ -31,11 +31,13 @@ def evaluate(command, corpus, offline, rows, tmp_path):
 
 def test_each_row_gets_its_own_scores_in_the_files_order(evaluate, rows, tmp_path):
     rows[1], rows[2] = rows[1]._replace(output='=1+1, "so"'), rows[2]._replace(output="")
+    rows[0] = rows[0]._replace(output=" ".join(rows[0].source.split()[:3]))
     for _ in range(2):
         whole = json.loads(evaluate("--per-sentence", tmp_path / "each.csv", "--json").out)
     each = list(csv.DictReader((tmp_path / "each.csv").read_text().splitlines()))
     assert [row["source"] for row in each] == [row.source for row in rows]
     assert each[1]["output"] == ' =1+1, "so"' and float(each[2]["bleu"]) == 0
+    assert float(each[0]["bleu"]) > 0
     assert [float(row["accuracy"]) for row in each[3:]] == [100, 0, 0] * 9
     assert [float(row["bleu"]) == 100 for row in each[3:]] == [False, True, True] * 9
     mean = sum(float(row["g_harmonic"]) for row in each) / len(each)

@@ -49,12 +49,6 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, brief, tmp_path,
     assert weights(resumed) == weights(brief) and resumed.log == brief.log
 
 
-def test_the_tiny_preset_learns_without_collapse(trained):
-    first, last = trained.log[0], trained.log[-1]
-    assert last["reconstruction"] < first["reconstruction"] and trained.warnings == []
-    assert min(last["kl_content"], last["kl_style"], last["active_content"]) > 0.5
-
-
 def test_beta_vae_spends_its_capacity_on_the_sentence(corpus, tmp_path):
     settings = TextSettings.preset("tiny", model="beta-vae", steps=400)
     assert train(corpus, tmp_path, settings, device="cpu").log[-1]["gain"] > 2

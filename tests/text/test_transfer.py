@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import sys
 
 import pytest
@@ -10,9 +11,26 @@ from text_pipeline._data.tiny import _WORDS
 from theory_checks._common.errors import InputError
 
 
+@pytest.fixture(scope="module")
+def trained(corpus, tmp_path_factory):
+    """The tiny preset, in full. Tests that change a run take `own_run`."""
+    return train(corpus, tmp_path_factory.mktemp("run"), TextSettings.preset("tiny"), device="cpu")
+
+
+@pytest.fixture
+def own_run(trained, tmp_path):
+    return shutil.copytree(trained.folder, tmp_path / "run")
+
+
 def sentences(corpus, domain, label=None):
     rows = find_domains(corpus)[domain].test()
     return [row.text for row in rows if label in (None, row.sentiment())]
+
+
+def test_the_tiny_preset_learns_without_collapse(trained):
+    first, last = trained.log[0], trained.log[-1]
+    assert last["reconstruction"] < first["reconstruction"] and trained.warnings == []
+    assert min(last["kl_content"], last["kl_style"], last["active_content"]) > 0.5
 
 
 def test_the_target_sets_the_sentiment_when_content_cannot_carry_it(corpus, tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from text_pipeline._data.outputs import OUTPUT_COLUMNS, Transfer
-from text_pipeline._scoring.statistics import Estimate, Statistic
+from text_pipeline._scoring.statistics import Estimate, Statistic, by_sentence
 
 # The keys of the JSON that are not scores.
 RESERVED_KEYS = (
@@ -111,7 +111,6 @@ class Evaluation(dict[str, Any]):
         """For each row of the outputs, in order: its three columns, and each score of it alone."""
         found = [dict(zip(OUTPUT_COLUMNS, row, strict=False)) for row in self._rows]
         for key, statistic in self.system.statistics.items():
-            for place, totals in zip(self.system.places, statistic.rows, strict=True):
-                value = float(statistic.score(totals))
+            for place, value in zip(self.system.places, by_sentence(statistic), strict=True):
                 found[place][key] = value if math.isfinite(value) else None
         return found

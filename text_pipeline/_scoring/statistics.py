@@ -97,16 +97,22 @@ def resampled(statistic: Statistic, count: int) -> Floats:
     return np.array(draws)
 
 
+def by_sentence(statistic: Statistic) -> list[float]:
+    """Each sentence's score on its own."""
+    if statistic.score is _corpus_bleu:  # which is 0 for any sentence of under four words
+        return [_corpus_bleu(row, effective_order=True) for row in statistic.rows]
+    return [float(statistic.score(row)) for row in statistic.rows]
+
+
 def short_hash(value: object) -> str:
     """Of anything that JSON can hold, for a signature."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:_HASH_DIGITS]
 
 
-def _corpus_bleu(total: Floats) -> float:
+def _corpus_bleu(total: Floats, effective_order: bool = False) -> float:
     *counts, length, reference_length = (round(value) for value in total)
     matches, ngrams = counts[:BLEU_ORDERS], counts[BLEU_ORDERS:]
-    # The effective order counts only for a single sentence of under four words.
     found = BLEU.compute_bleu(
-        matches, ngrams, length, reference_length, "exp", effective_order=True
+        matches, ngrams, length, reference_length, "exp", effective_order=effective_order
     )
     return min(100.0, found.score)
