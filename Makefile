@@ -28,7 +28,8 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -c constraints.txt -e .
 	touch $@
 
-# Compiling every file takes longer than compiling the few that are imported.
+# Few of the files are ever imported, so Python compiles those itself, and must keep the result.
+unexport PYTHONDONTWRITEBYTECODE
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --no-compile -c constraints.txt -e '.[cluster,dev,text]'
 	touch $@
