@@ -1,3 +1,5 @@
+import runpy
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from text_pipeline import EditSettings, Judges, train
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.tiny import write_tiny_corpus
 
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 
 
@@ -97,3 +100,14 @@ def small_judges(small_models, offline, tmp_path_factory):
         language_model=str(small_models / "gpt2"),
         embedding_model=str(folder),
     )
+
+
+@pytest.fixture
+def benchmark(monkeypatch, capsys):
+    def run(name, *words):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
+        capsys.readouterr()
+        runpy.run_path(str(BENCHMARKS / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run

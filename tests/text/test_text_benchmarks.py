@@ -1,38 +1,8 @@
 """The scripts behind the text results still run, and measure what they say."""
 
-import re
-import runpy
 import shutil
-import sys
-from pathlib import Path
-
-import pytest
 
 from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
-
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-
-
-@pytest.fixture
-def benchmark(monkeypatch, capsys):
-    def run(name, *words):
-        monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
-        capsys.readouterr()
-        runpy.run_path(str(BENCHMARKS / name), run_name="__main__")
-        return capsys.readouterr().out
-
-    return run
-
-
-def test_transfer_flips_more_sentences_than_reconstruction(
-    benchmark, trained, corpus, offline, monkeypatch
-):
-    monkeypatch.setattr("text_pipeline.Judges", lambda: offline)
-    words = (trained.folder, corpus, "--domain", "food", "--strengths", 1)
-    reconstructed, transferred = re.findall(
-        r"accuracy ([\d.]+)", benchmark("text_sentiment.py", *words)
-    )
-    assert float(reconstructed) < 20 < 50 < float(transferred)
 
 
 def test_the_tense_benchmark_goes_both_ways_and_leaves_the_run_alone(benchmark, editor, corpus):

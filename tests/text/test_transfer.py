@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import sys
 
@@ -31,6 +32,17 @@ def test_the_tiny_preset_learns_without_collapse(trained):
     first, last = trained.log[0], trained.log[-1]
     assert last["reconstruction"] < first["reconstruction"] and trained.warnings == []
     assert min(last["kl_content"], last["kl_style"], last["active_content"]) > 0.5
+
+
+def test_transfer_flips_more_sentences_than_reconstruction(
+    benchmark, trained, corpus, offline, monkeypatch
+):
+    monkeypatch.setattr("text_pipeline.Judges", lambda: offline)
+    words = (trained.folder, corpus, "--domain", "food", "--strengths", 1)
+    reconstructed, transferred = re.findall(
+        r"accuracy ([\d.]+)", benchmark("text_sentiment.py", *words)
+    )
+    assert float(reconstructed) < 20 < 50 < float(transferred)
 
 
 def test_the_target_sets_the_sentiment_when_content_cannot_carry_it(corpus, tmp_path):

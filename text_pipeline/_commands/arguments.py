@@ -66,7 +66,7 @@ def add_training(parser: ArgumentParser) -> None:
         "--preset",
         choices=PRESETS,
         default="cpu",
-        help="tiny: a minute; short: 12 minutes on a core; cpu: within an hour (default); paper: "
+        help="tiny: a minute; short: 15 minutes on a core; cpu: within an hour (default); paper: "
         "Table 7, for a GPU",
     )
     add_options(parser, TextSettings, "settings (the defaults shown are the paper preset's)")
