@@ -97,7 +97,7 @@ def test_outputs_in_the_wrong_rows_are_refused(score, spoil, cause):
 
 def test_intervals_have_the_width_of_a_binomial():
     coins = statistics.mean_of(np.arange(400.0) % 2)
-    low, high = statistics.estimate({"coin": coins}, 400)[1]["coin"]
+    low, high = statistics.estimate({"coin": coins})[1]["coin"]
     assert (high - low) / 2 == pytest.approx(1.96 * math.sqrt(0.25 / 400), rel=0.1)
 
 

@@ -23,7 +23,7 @@ _CORPUS, _LEAST_TOPICS, _LEAST_SENTENCES = 20_000, 4, 20
 class Auditor:
     """Directions come from training sentences, and are tried on validation sentences."""
 
-    def __init__(self, run: LstmRun, domain: Domain, sentences: int = SENTENCES) -> None:
+    def __init__(self, run: LstmRun, domain: Domain, sentences: int) -> None:
         self._run, self._name = run, domain.name
         held_out = pick([row.text for row in domain.valid()], sentences)
         require(

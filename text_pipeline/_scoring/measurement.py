@@ -76,7 +76,7 @@ def _estimate(key: str, value: object, sentences: int) -> Estimate | None:
         f"{key} has shape {numbers.shape}, but needs an entry for each of {sentences} sentences",
     )
     require(np.isfinite(numbers).all(), f"{key} is NaN or infinite for some sentences")
-    scores, intervals = estimate({key: as_statistic(value)}, sentences)
+    scores, intervals = estimate({key: as_statistic(value)})
     if key not in scores:
         return None
     low, high = intervals[key]

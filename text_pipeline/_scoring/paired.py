@@ -15,9 +15,9 @@ def paired_difference(first: Sequence[Statistic], second: Sequence[Statistic]) -
     Sentences are resampled, alike for both. With several seeds, Student's interval over them is
     added in quadrature: a bootstrap over three seeds would be far too narrow.
     """
-    pairs, count = list(zip(first, second, strict=True)), len(first[0].rows)
+    pairs = list(zip(first, second, strict=True))
     by_seed = np.array([one.value() - other.value() for one, other in pairs])
-    draws = np.mean([resampled(a, count) - resampled(b, count) for a, b in pairs], axis=0)
+    draws = np.mean([resampled(a) - resampled(b) for a, b in pairs], axis=0)
     value, (low, high) = float(by_seed.mean()), np.nanpercentile(draws, PERCENTILES)
     over_seeds = 0.0
     if len(pairs) > 1:

@@ -79,18 +79,18 @@ def corpus_bleu(outputs: Sequence[str], references: Sequence[str]) -> float:
 
 
 def estimate(
-    statistics: Mapping[str, Statistic], count: int
+    statistics: Mapping[str, Statistic],
 ) -> tuple[dict[str, float], dict[str, list[float]]]:
-    """Each defined score, and its 95% percentile interval over `count` resampled sentences."""
+    """Each defined score, and its 95% percentile interval over resampled sentences."""
     scores = {name: statistic.value() for name, statistic in statistics.items()}
     scores = {name: score for name, score in scores.items() if math.isfinite(score)}
-    draws = {name: resampled(statistics[name], count) for name in scores}
+    draws = {name: resampled(statistics[name]) for name in scores}
     return scores, {name: np.nanpercentile(d, PERCENTILES).tolist() for name, d in draws.items()}
 
 
-def resampled(statistic: Statistic, count: int) -> Floats:
+def resampled(statistic: Statistic) -> Floats:
     """[RESAMPLES]. Every statistic gets the same resamplings, so their draws are paired."""
-    rng, draws = np.random.default_rng(0), []
+    rng, count, draws = np.random.default_rng(0), len(statistic.rows), []
     for _ in range(RESAMPLES):
         weights = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
         draws.append(statistic.score(weights @ statistic.rows))

@@ -68,7 +68,7 @@ def _scores(study: Study, task: ConfoundedTask, rows: Sequence[Transfer]) -> Row
     if task.truth:
         true = [task.truth[copy.source] for copy in study.tested[task.name]]
         found["true"] = agreement(task.read([row.output for row in rows]), true)
-    values, intervals = estimate({key: mean_of(one) for key, one in found.items()}, len(rows))
+    values, intervals = estimate({key: mean_of(one) for key, one in found.items()})
     scores = study.score(rows, task.name)
     row: Row = values | {key: scores[key] for key in _SCORES}
     for key, (low, high) in (scores["intervals"] | intervals).items():

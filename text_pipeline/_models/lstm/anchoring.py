@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-PAPER, ANCHORED = RULES = "paper", "anchored"
+ANCHORED = "anchored"
+RULES = ("paper", ANCHORED)
 
 
 class Anchoring(NamedTuple):
