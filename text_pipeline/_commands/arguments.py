@@ -103,7 +103,7 @@ def add_judges(parser: ArgumentParser) -> None:
         help="download nothing: leave out the independent judge, perplexity and preservation",
     )
     parser.add_argument(
-        "--clean", action="store_true", help="add the clean-transfer rate (twice as slow)"
+        "--clean", action="store_true", help="add the clean-transfer rate and p_clean (slower)"
     )
     add_options(parser, Judges, "judges")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from text_pipeline._core.requests import check_strength
+from text_pipeline._scoring.scores import CLEAN_SCORES
 from text_pipeline._scoring.settings import Judges
 from theory_checks._common.errors import require
 
@@ -51,7 +52,7 @@ class Plan:
     @property
     def all_scores(self) -> Sequence[Any]:
         """Those beyond the ones that always run."""
-        return [*self.scores, "clean"] if self.judges.clean else self.scores
+        return [*self.scores, *CLEAN_SCORES] if self.judges.clean else self.scores
 
 
 def seeds_from(first: int, count: int) -> range:

@@ -20,9 +20,9 @@ def unmet_in_domain(score: TextScore, judges: Panel) -> str | None:
         return "it needs a pretrained model, and --no-pretrained is given"
     if "references" in score.needs and not judges.references:
         return f"{judges.domain.name} has no human rewrites"
-    if "sentiment" in score.needs:
+    if "sentiment" in score.needs and judges.meaning.doubt:
         return judges.meaning.doubt
-    return None
+    return score._unfit(judges)
 
 
 def unmet_in_case(score: TextScore, case: TextCase) -> str | None:

@@ -1,8 +1,9 @@
 """The judges that are public pretrained models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from text_pipeline._core.pretrained import load_pretrained, model_revision
 from theory_checks._common.errors import InputError, require
 from theory_checks._common.log import Progress, part_of, progress_lines
-from theory_checks._types import Floats
+from theory_checks._types import Floats, Ints
 
 ADVICE = "give a folder that holds it, or add --no-pretrained"
 _BATCH, _PIECES_A_BATCH = 64, 1024
@@ -19,6 +20,13 @@ _WINDOW = 1024  # word pieces; GPT-2's, so that a model with a longer memory gai
 _PAIRS_AT_ONCE = 2000  # whose token vectors are held together
 _TINY = 1e-12
 _CAUSAL_TOLERANCE = 1e-4  # on logits
+
+
+class Surprises(NamedTuple):
+    """A sentence's word pieces, and the nats of each."""
+
+    pieces: list[int]
+    nats: Floats
 
 
 class _Pretrained:
@@ -98,15 +106,28 @@ class Preservation(_Pretrained):
         self._last_vectors: list[Tensor] = []
 
     def f1(self, sources: Sequence[str], outputs: Sequence[str]) -> Floats:
+        return self._compared(sources, outputs, _greedy_f1, "preservation")
+
+    def cosines(self, sources: Sequence[str], outputs: Sequence[str]) -> Floats:
+        """Of the sentences' mean vectors."""
+        return self._compared(sources, outputs, _mean_cosine, "likeness")
+
+    def _compared(
+        self,
+        sources: Sequence[str],
+        outputs: Sequence[str],
+        compare: Callable[[Tensor, Tensor], float],
+        label: str,
+    ) -> Floats:
         scores: list[float] = []
-        progress = progress_lines("preservation")
+        progress = progress_lines(label)
         for start in range(0, len(sources), _PAIRS_AT_ONCE):
             end = min(start + _PAIRS_AT_ONCE, len(sources))
             if self._last_sources != sources[start:end]:  # systems of one table share their sources
                 self._last_vectors = self._vectors(sources[start:end], None)
                 self._last_sources = sources[start:end]
             stage = part_of(progress, start / len(sources), end / len(sources))
-            scores += map(_greedy_f1, self._last_vectors, self._vectors(outputs[start:end], stage))
+            scores += map(compare, self._last_vectors, self._vectors(outputs[start:end], stage))
         return np.array(scores)
 
     def _vectors(self, sentences: Sequence[str], progress: Progress | None) -> list[Tensor]:
@@ -129,6 +150,12 @@ def _greedy_f1(source: Tensor, output: Tensor) -> float:
     return float(2 * recall * precision / (recall + precision).clamp(min=_TINY))
 
 
+def _mean_cosine(source: Tensor, output: Tensor) -> float:
+    if not len(source) or not len(output):
+        return 0.0
+    return float(torch.cosine_similarity(source.mean(dim=0), output.mean(dim=0), dim=0))
+
+
 class FluencyModel(_Pretrained):
     def __init__(self, name: str, device: torch.device) -> None:
         super().__init__("AutoModelForCausalLM", name, device)
@@ -142,13 +169,24 @@ class FluencyModel(_Pretrained):
 
     def surprise_alone(self, sentences: Sequence[str]) -> Floats:
         """[sentences, 2]: nats and word pieces, with each sentence read on its own."""
-        pieces = self._running_pieces(sentences)
+        read = self.surprises([" " + sentence for sentence in sentences])
+        return np.array([[nats.sum(), len(pieces)] for pieces, nats in read]).reshape(-1, 2)
+
+    def surprises(self, texts: Sequence[str]) -> list[Surprises]:
+        """Of texts that are each read on their own, exactly as they are given."""
+        pieces = self._pieces(texts, self._room, marks=False)
         started = [[self._start, *numbers] if numbers else [] for numbers in pieces]
-        nats = np.zeros(len(pieces))
+        found = [Surprises([], np.zeros(0))] * len(pieces)
         for rows, text in self._batches(started, progress_lines("grammar")):
             log_p = self._logits(text[:, :-1]).log_softmax(dim=2)
-            nats[rows] = -log_p.gather(2, text[:, 1:, None]).sum(dim=(1, 2)).cpu().numpy()
-        return np.column_stack([nats, list(map(len, pieces))])
+            nats = -log_p.gather(2, text[:, 1:, None])[..., 0].cpu().double().numpy()
+            for row, own in zip(rows, nats, strict=True):
+                found[row] = Surprises(pieces[row], own)
+        return found
+
+    def piece_counts(self, texts: Sequence[str]) -> Ints:
+        pieces = self._tokeniser(list(texts), add_special_tokens=False)["input_ids"]
+        return np.bincount(list(chain.from_iterable(pieces)), minlength=len(self._tokeniser))
 
     def surprise(self, sentences: Sequence[str]) -> Floats:
         """[sentences, 2]: nats and word pieces, with the sentences read as running text.

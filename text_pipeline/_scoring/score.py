@@ -53,3 +53,7 @@ class TextScore(ABC):
     def method(self, judges: Panel) -> str:
         """For the signature: the models, data and settings that decide the numbers."""
         return ""
+
+    def _unfit(self, judges: Panel) -> str | None:
+        """Why these judges cannot give the score, once its `needs` are met."""
+        return None

@@ -20,6 +20,7 @@ from text_pipeline._scoring.measurement import (
 from text_pipeline._scoring.panel import Panel
 from text_pipeline._scoring.results import SystemScores
 from text_pipeline._scoring.score import TextScore
+from text_pipeline._scoring.scores import CLEAN_SCORES
 from text_pipeline._scoring.selection import (
     ScoreLike,
     choose_scores,
@@ -42,7 +43,7 @@ class Scorer:
     def __init__(
         self, domain: Domain, judges: Judges, device: torch.device, added: Sequence[ScoreLike] = ()
     ) -> None:
-        self._scores = choose_scores([*added, "clean"] if judges.clean else added)
+        self._scores = choose_scores([*added, *CLEAN_SCORES] if judges.clean else added)
         self._panel = Panel(domain, judges, device)
         # First, as it loads the pretrained models: a wrong name should not wait for the CNN.
         methods = [

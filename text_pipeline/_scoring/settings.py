@@ -15,7 +15,7 @@ class Judges:
 
     Args:
         pretrained: if false, nothing is downloaded and the scores that need a model are None.
-        clean: whether to add the clean-transfer rate.
+        clean: whether to add the clean-transfer rate and `p_clean`.
         sentiment_model: the independent judge, whose labels are "negative" and "positive".
         language_model: a left-to-right model, for perplexity.
         embedding_model: for preservation.

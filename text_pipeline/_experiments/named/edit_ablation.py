@@ -12,7 +12,7 @@ from text_pipeline._experiments.study_data import as_copies
 from text_pipeline._experiments.system import System, system_revision
 from theory_checks._common.errors import require
 
-_SCORES = ("accuracy", "accuracy_independent", "bleu", "perplexity", "clean")
+_SCORES = ("accuracy", "accuracy_independent", "bleu", "perplexity", "clean", "p_clean")
 _LOGGED = {"reconstruction": "nats of the hidden spans", "kl_style": "KL of s"}
 
 

@@ -2,6 +2,7 @@
 
 from theory_checks._common.registry import Registry
 
+CLEAN_SCORES = ("clean", "p-clean")  # those that --clean adds
 TEXT_SCORES = Registry(
     "text score",
     __name__,
@@ -17,5 +18,6 @@ TEXT_SCORES = Registry(
         "preservation",
         "diversity-2",
         "clean",
+        "p-clean",
     ),
 )
