@@ -18,6 +18,7 @@ from ._experiments.running import run_experiment as run_experiment
 from ._experiments.study import Study as Study
 from ._experiments.system import Setup as Setup
 from ._experiments.system import System as System
+from ._guiding import guide_editor as guide_editor
 from ._models.confounders.settings import ConfounderSettings as ConfounderSettings
 from ._models.confounders.train import train_confounders as train_confounders
 from ._models.lstm.settings import TextSettings as TextSettings

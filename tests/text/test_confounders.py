@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -190,7 +191,7 @@ def test_the_punctuation_experiment(command, noisy, small_models, tiny, offline,
     kept = {
         row["system"]: float(row["kept"]) for row in rows if row["kept"] and not row["strength"]
     }
-    assert len(kept) == 8 and kept["copy"] == kept["matte-edit"] == 100
+    assert len(kept) == 10 and kept["copy"] == kept["matte-edit"] == 100
     first = [row for row in rows if row["design"].startswith("a small")]
     crossed = {row["system"]: float(row["accuracy_reversed"]) for row in first}
     assert crossed["C_s, IRMv1"] > 85 and crossed["pooled ERM"] < 60 and crossed["C_o, IRMv1"] < 15
@@ -223,8 +224,34 @@ def test_the_categories_experiment(command, corpus, tiny, offline, tmp_path):
     words += ["--backbone", tiny.backbone, "--warm-steps", 5, "--steps", 5, "--only", "full"]
     result = command("text_pipeline", "experiment", "categories", *words)
     assert "| category kept | true category |" in result.out, result.err
+    words[-2:] = "--edit-sentences", 200, "--edit-steps", 10, "--test-sentences", 10
+    words[3] = tmp_path / "augmented"
+    assert command("text_pipeline", "experiment", "augmentation", *words).status == 0
+    rows = csv.DictReader((words[3] / "augmentation.csv").read_text().splitlines())
+    crossed = {row["system"]: float(row["accuracy_reversed"]) for row in rows}
+    assert crossed["no augmentation"] < min(crossed["edit-guided"], crossed["unconfounded text"])
     (data / "food.neg.txt").unlink()
     command("text_pipeline", "experiment", "categories", *words).refused("lacks food.neg")
+
+
+def test_the_guided_editor_turns_the_style_and_pays_for_what_c_o_sees(
+    command, editor, groups, task, tmp_path
+):
+    folder = shutil.copytree(editor.folder, tmp_path / "run")
+    words = ("confounders", "guide", "--group-a", *groups[0], "--group-b", *groups[1], "--out")
+    assert "styles: a, b" in command("text_pipeline", *words, folder).out
+    run, source = Run(folder), "the soup was stale and bland ."
+    style, number = run.fitted_style("b"), run.model.lexicon.numbers
+    assert style.reader.weights[number["stale"]] < 0 < style.reader.weights[number["tasty"]]
+    written = set(run.transfer([source], to="b")[0].split()) - set(source.split())
+    assert written and all(style.reader.weights[number[word]] > 0 for word in written)
+    kept = style.kept.copy()
+    kept[[number[word] for word in written]] = 10
+    wary = run.with_styles({"b": replace(style, kept=kept)})
+    assert not written & set(wary.transfer([source], to="b")[0].split())
+    command("text_pipeline", *words, folder).refused("'a' exists")
+    with pytest.raises(InputError, match="cannot keep a confounder"):
+        run.with_preset("classic").transfer([source], to="b")
 
 
 @pytest.mark.gpu

@@ -38,9 +38,10 @@ def clean_share(run, corpus, **choices):
     return clean / 40
 
 
+@pytest.mark.parametrize("search", ["fast", "classic"])
 @pytest.mark.parametrize("domain", ["food", None])
-def test_sentiment_flips_and_the_subject_stays(editor, corpus, domain):
-    assert clean_share(Run(editor.folder), corpus, domain=domain) > 0.6
+def test_sentiment_flips_and_the_subject_stays(editor, corpus, domain, search):
+    assert clean_share(Run(editor.folder).with_preset(search), corpus, domain=domain) > 0.6
 
 
 def test_strength_trades_change_for_preservation(editor, corpus):
@@ -48,7 +49,7 @@ def test_strength_trades_change_for_preservation(editor, corpus):
 
     def shares(strength):
         """Of sentences with no negative word left, and of the sources' words that are kept."""
-        outputs = editor.transfer(sources, to="positive", strength=strength)
+        outputs = editor.with_preset("classic").transfer(sources, to="positive", strength=strength)
         pairs = [(set(a.split()), set(b.split())) for a, b in zip(sources, outputs, strict=True)]
         flipped = [not output & NEGATIVE for _, output in pairs]
         return mean(flipped), mean(len(source & output) / len(source) for source, output in pairs)

@@ -135,6 +135,7 @@ def test_pretrained_scores_order_good_and_bad_outputs(corpus, offline, flipped):
     half = spoilt(lambda row: f"{row.output[:-1]}, but {row.source}")
     elsewhere = spoilt(lambda row: f"it was {('awful', 'great')[row.target]} .")
     assert good["clean"] >= 80 and same["clean"] == 0 and half["flipped"] <= 10
+    assert good["p_clean"] > 0.5 > 0.25 > max(one["p_clean"] for one in (same, bad))
     assert bad["grammatical"] <= 20 and elsewhere["subject_kept"] <= 20 < elsewhere["flipped"]
 
 

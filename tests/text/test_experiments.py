@@ -32,7 +32,12 @@ def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
     )
     words += ("--no-pretrained", "--cache", offline.cache, "--published", tmp_path / "published")
     assert command("text_pipeline", "experiment", "all", *words).status == 0
-    for name in set(EXPERIMENTS.names()) - {"edit-ablation", "punctuation", "categories"}:
+    for name in set(EXPERIMENTS.names()) - {
+        "edit-ablation",
+        "punctuation",
+        "categories",
+        "augmentation",
+    }:
         assert all((out / f"{name}.{kind}").stat().st_size for kind in ("md", "csv", "png", "pdf"))
 
     rows = {

@@ -9,12 +9,13 @@ from torch import Tensor
 
 from text_pipeline._core.pretrained import load_pretrained
 from text_pipeline._core.schedules import linear_decay
-from text_pipeline._core.trainer import train_steps
+from text_pipeline._core.trainer import own_generators, train_steps
 from theory_checks._common.log import progress_lines
 
 _REQUEST = "Paraphrase: {}"
 _BATCH, _TRAINING_BATCH, _LEARNING_RATE = 64, 16, 1e-3
 _MOST_PIECES = 96
+_BANNED_RUN = 3  # pieces
 _SPARE_PIECES = 4  # that an output may have beyond its input
 _IGNORED = -100  # a label that the loss leaves out
 
@@ -26,17 +27,27 @@ class Seq2Seq:
         self._model, self._tokeniser = load_pretrained("AutoModelForSeq2SeqLM", name, device)
 
     def paraphrase(self, sentences: Sequence[str]) -> list[str]:
-        return self.generate(list(map(_REQUEST.format, sentences)), "paraphrasing")
+        """The method needs paraphrases that shed their source's wording, so none may copy a run."""
+        requests = list(map(_REQUEST.format, sentences))
+        return self._generate(requests, "paraphrasing", encoder_no_repeat_ngram_size=_BANNED_RUN)
+
+    def sample(self, inputs: Sequence[str], top_p: float, seed: int) -> list[str]:
+        """By nucleus sampling, or greedily if `top_p` is 0."""
+        nucleus = {"do_sample": True, "top_p": top_p, "top_k": 0} if top_p else {}
+        with own_generators(self._model.device):
+            torch.manual_seed(seed)
+            return self._generate(inputs, "transferring", **nucleus)
 
     @torch.no_grad()
-    def generate(self, inputs: Sequence[str], label: str) -> list[str]:
-        """Greedy outputs."""
+    def _generate(self, inputs: Sequence[str], label: str, **options: Any) -> list[str]:
         outputs, progress = [""] * len(inputs), progress_lines(label)
         batches = _batches(inputs, _BATCH)
         for index, rows in enumerate(batches):
             batch = self._encode([inputs[row] for row in rows])
             limit = batch["input_ids"].shape[1] + _SPARE_PIECES
-            found = self._model.generate(**batch, do_sample=False, max_new_tokens=limit)
+            found = self._model.generate(
+                **batch, max_new_tokens=limit, **{"do_sample": False} | options
+            )
             texts = self._tokeniser.batch_decode(found, skip_special_tokens=True)
             for row, text in zip(rows, texts, strict=True):
                 outputs[row] = text.strip()

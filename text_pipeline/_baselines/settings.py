@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from text_pipeline._models.matte_edit.ranked.presets import DEFAULT_REVIEWER
 from text_pipeline._models.matte_edit.settings import EditSettings
 from theory_checks._common.options import option, validate_options
 
@@ -21,6 +22,7 @@ class PretrainedSettings:
         low=15,
         version_1=15_000,
     )
+    reviewer: str = option(DEFAULT_REVIEWER, "of edit-careful", version_1=DEFAULT_REVIEWER)
     vae_encoder: str = option("distilbert/distilbert-base-uncased", "of optimus-style")
     vae_decoder: str = option("distilbert/distilgpt2", "of optimus-style, and both ends of gpt2-ft")
     vae_steps: int = option(300, "training steps of these two, of 24 sentences each", low=1)
@@ -39,6 +41,17 @@ class ParaphraseSettings:
 
     paraphraser: str = option("google/flan-t5-small", "of krishna, and its inverse models' start")
     paraphrased: int = option(1000, "sentences of a style that train its inverse model", low=1)
+
+    def __post_init__(self) -> None:
+        validate_options(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RivalSettings:
+    """What `he` and `krishna` do not share with the method. They are no part of a folder's key."""
+
+    he_lambda_language: float = option(2.0, "he's weight of the KL to the target's language", low=0)
+    krishna_top_p: float = option(0.9, "krishna's nucleus; 0 is greedy", low=0, high=1)
 
     def __post_init__(self) -> None:
         validate_options(self)

@@ -1,5 +1,6 @@
 """The command that trains transfer with confounders."""
 
+from argparse import Namespace
 from pathlib import Path
 
 from text_pipeline._commands import arguments as shared
@@ -10,7 +11,11 @@ from theory_checks._common.options import add_options, given_options
 
 def confounders(parser: Parser, argv: list[str]) -> None:
     """Train transfer between two groups of corpora that differ in more than style."""
-    parser.add_argument("action", choices=["train"], help="the same command resumes")
+    parser.add_argument(
+        "action",
+        choices=["train", "guide"],
+        help="train M, which resumes; or add the styles a and b to the matte-edit run at --out",
+    )
     for group in GROUPS:
         parser.add_argument(
             f"--group-{group}",
@@ -28,6 +33,13 @@ def confounders(parser: Parser, argv: list[str]) -> None:
     arguments = parser.parse_args(argv)
     settings = ConfounderSettings(**given_options(arguments, ConfounderSettings))
 
+    if arguments.action == "guide":
+        _guide(arguments, settings)
+    else:
+        _train(arguments, settings)
+
+
+def _train(arguments: Namespace, settings: ConfounderSettings) -> None:
     from text_pipeline._models.confounders.corpus import read_groups
     from text_pipeline._models.confounders.train import train_on_groups
     from theory_checks._common.devices import choose_device
@@ -38,3 +50,12 @@ def confounders(parser: Parser, argv: list[str]) -> None:
     print(f"run: {run.folder}\nstyles: {', '.join(run.styles)}")
     if reliance := run.reliance_in_words():
         print(f"The words that each classifier relies on, with their weights:\n{reliance}")
+
+
+def _guide(arguments: Namespace, settings: ConfounderSettings) -> None:
+    from text_pipeline._core.run import Run
+    from text_pipeline._guiding import guide_editor
+
+    run, columns = Run(arguments.out, device=arguments.device), shared.columns_from(arguments)
+    guide_editor(run, arguments.group_a, arguments.group_b, settings, columns=columns)
+    print(f"run: {run.folder}\nstyles: {', '.join(run.styles)}")

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from text_pipeline._commands import arguments as shared
 from text_pipeline._core.model import DEFAULT_MODEL, MODELS, ModelSpec, load_model
+from text_pipeline._core.requests import check_confidence
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.lines import read_lines
 from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tiny import write_tiny_corpus
 from text_pipeline._models.lstm.anchoring import RULES
 from text_pipeline._models.lstm.settings import ModelName
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, DEFAULT_REVIEWER, SEARCHES
+from text_pipeline._models.matte_edit.settings import EDIT_MODEL, QUICK, EditSettings
 from theory_checks._common.cli import Parser
 from theory_checks._common.errors import InputError, require
 from theory_checks._common.log import warn
@@ -87,7 +90,9 @@ def train(parser: Parser, argv: list[str]) -> None:
 
 def _parse_training(parser: Parser, argv: list[str]) -> tuple[Namespace, ModelSpec, Any]:
     """The model decides which flags there are, so it is found first."""
-    name = _model_named(argv)
+    name = _value_of("--model", argv)
+    if not name and _value_of("--preset", argv) == QUICK:
+        name = EDIT_MODEL
     if _asks_for_lstm(name, argv):
         shared.add_training(parser)
         arguments = parser.parse_args(argv)
@@ -103,21 +108,26 @@ def _parse_training(parser: Parser, argv: list[str]) -> tuple[Namespace, ModelSp
     parser.add_argument(
         "--model",
         metavar="MODEL",
-        help=f"{choices} (default: {DEFAULT_MODEL}). Add one to --help for its settings. --preset "
-        "alone trains matte",
+        help=f"{choices} (default: {DEFAULT_MODEL}). Add one to --help for its settings. Any "
+        f"--preset but {QUICK} trains matte",
     )
+    if name == EDIT_MODEL:
+        parser.add_argument("--preset", choices=[QUICK], help="trains in minutes")
     try:
         add_options(parser, spec.Settings, f"settings of {name}")
     except ArgumentError as error:
         raise InputError(f"a setting of {name} needs another name: {error}") from None
     arguments = parser.parse_args(argv)
-    return arguments, spec, spec.Settings(**given_options(arguments, spec.Settings))
+    given = given_options(arguments, spec.Settings)
+    if name == EDIT_MODEL and arguments.preset:
+        return arguments, spec, EditSettings.preset(arguments.preset, **given)
+    return arguments, spec, spec.Settings(**given)
 
 
-def _model_named(argv: list[str]) -> str | None:
+def _value_of(flag: str, argv: list[str]) -> str | None:
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--model", nargs="?")
-    return parser.parse_known_args(argv)[0].model
+    parser.add_argument(flag, nargs="?", dest="value")
+    return parser.parse_known_args(argv)[0].value
 
 
 def _asks_for_lstm(model: str | None, argv: list[str]) -> bool:
@@ -138,21 +148,45 @@ def transfer(parser: Parser, argv: list[str]) -> None:
     parser.add_argument(
         "--explain", action="store_true", help="also show each [old → new] span, on standard error"
     )
+    parser.add_argument(
+        "--search",
+        choices=SEARCHES,
+        help="of matte-edit; careful is cleaner and downloads a model (default: the run's)",
+    )
+    parser.add_argument(
+        "--reviewer",
+        metavar="LM",
+        help=f"of careful, by name or folder (default: {DEFAULT_REVIEWER})",
+    )
+    parser.add_argument(
+        "--min-confidence",
+        type=float,
+        default=0.0,
+        metavar="P",
+        help="from 0 to 1; a line whose edits are less sure comes back as it was",
+    )
     shared.add_strength(parser)
     shared.add_device(parser)
     arguments = parser.parse_intermixed_args(argv)
     require(not (arguments.rule and arguments.explain), "no model takes both --rule and --explain")
+    require(
+        not arguments.reviewer or arguments.search == CAREFUL, "--reviewer needs --search careful"
+    )
+    check_confidence(arguments.min_confidence)
     gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
     try:
         from text_pipeline._core.run import Run
 
         run = Run(arguments.run, device=arguments.device, model=arguments.model)
+        if arguments.search:
+            run = run.with_preset(arguments.search, arguments.reviewer)
         gc.freeze()
     finally:
         gc.enable()
     choices = {name: vars(arguments)[name] for name in ("to", "domain", "strength")}
-    if arguments.rule:
-        choices["rule"] = arguments.rule
+    choices |= {
+        name: vars(arguments)[name] for name in ("rule", "min_confidence") if vars(arguments)[name]
+    }
     # A wrong name is refused before anyone types a sentence.
     (run.explain if arguments.explain else run.transfer)([], **choices)
     for warning in run.warnings:
@@ -170,7 +204,9 @@ def transfer(parser: Parser, argv: list[str]) -> None:
 def _explanation(line: str, rewrite: "Rewrite") -> str:
     for start, end, old, new in reversed(rewrite.edits):
         line = f"{line[:start]}[{old} → {new}]{line[end:]}"
-    return f"{line} ({rewrite.note})" if rewrite.note else line
+    remarks = [] if rewrite.confidence is None else [f"confidence {rewrite.confidence:.2f}"]
+    remarks += [rewrite.note] if rewrite.note else []
+    return f"{line} ({'; '.join(remarks)})" if remarks else line
 
 
 def style(parser: Parser, argv: list[str]) -> None:

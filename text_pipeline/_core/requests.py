@@ -13,6 +13,10 @@ def check_strength(strength: float) -> None:
     require(0 <= strength <= MAX_STRENGTH, f"strength must be from 0 to {MAX_STRENGTH}")
 
 
+def check_confidence(least: float) -> None:
+    require(0 <= least <= 1, "the least confidence must be from 0 to 1")
+
+
 def check_lines(lines: Sequence[str]) -> None:
     require(not isinstance(lines, str), "give a list of sentences, not one string")
     for number, line in enumerate(lines, 1):

@@ -1,6 +1,5 @@
 """What every trained run can do, whichever model it holds."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +8,13 @@ from text_pipeline._core import run_folder
 from text_pipeline._core.collapse import has_collapsed
 from text_pipeline._core.labelled_styles import LABELS, LabelledStyle
 from text_pipeline._core.model import MODELS, Model, ModelSpec, load_model
-from text_pipeline._core.requests import check_lines, check_strength, non_empty
+from text_pipeline._core.requests import check_confidence, check_lines, check_strength, non_empty
+from text_pipeline._core.rewrites import Rewrite as Rewrite
+from text_pipeline._core.rewrites import unless_doubtful, warn_of_notes
 from text_pipeline._core.run_folder import RUN_FORMAT, WEIGHTS
 from text_pipeline._core.tensor_files import Tensors, damaged, read_tensors
 from text_pipeline._data.corpus import choose
 from text_pipeline._data.exemplars import Exemplars
-from text_pipeline._data.surface import Edit
 from text_pipeline._data.tokens import normalise
 from theory_checks._common.devices import choose_device
 from theory_checks._common.errors import InputError, require
@@ -23,17 +23,8 @@ from theory_checks._common.options import from_stored
 from theory_checks._common.registry import is_import_path
 
 ANY_DOMAIN = ""  # stands for a domain's name where none was given
-_LINES_NAMED = 20
 
 Rule = Callable[[list[str], str, str | None, float], list[str]]  # as `Run.rewrite`
-
-
-class Rewrite(NamedTuple):
-    """`note` says why there are no edits, or that they may fall short; otherwise it is empty."""
-
-    output: str
-    edits: list[Edit]
-    note: str
 
 
 class Adaptation(NamedTuple):
@@ -144,6 +135,7 @@ class Run:
         domain: str | None = None,
         strength: float = 1.0,
         rule: str | None = None,
+        min_confidence: float = 0.0,
     ) -> list[str]:
         """Rewrite sentences in a style.
 
@@ -153,11 +145,19 @@ class Run:
             domain: one of `domains`. An LSTM model that knows several needs it.
             strength: from 0 to 20. More changes more, and keeps less.
             rule: for an LSTM model, "paper" (the default) or "anchored", which is ours.
+            min_confidence: for matte-edit. A line whose edits are less sure comes back as it was.
 
         Returns:
             One output for each input. Lines that could not be edited, and different lines that
             all get one output, are logged as warnings.
         """
+        if min_confidence:
+            require(rule is None, "no model takes both a rule and a least confidence")
+            self._check_confidence()
+            choices: dict[str, Any] = {"to": to, "domain": domain, "strength": strength}
+            rewrites = self.explain(sentences, **choices, min_confidence=min_confidence)
+            warn_of_notes(rewrites)
+            return [one.output for one in rewrites]
         lines, style, domain = self._request(sentences, to, domain, strength)
         rewrite = self.rewrite if rule is None else self._rule(rule)
         outputs = rewrite(lines, style, domain, strength) if lines else []
@@ -166,7 +166,13 @@ class Run:
         return outputs
 
     def explain(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+        self,
+        sentences: Sequence[str],
+        *,
+        to: str,
+        domain: str | None = None,
+        strength: float = 1.0,
+        min_confidence: float = 0.0,
     ) -> list[Rewrite]:
         """As `transfer`, for a model that edits spans: a `Rewrite` for each line."""
         raise InputError(f"{self.folder} rewrites whole sentences; it has no spans to show")
@@ -201,6 +207,15 @@ class Run:
         """
         raise InputError(f"{self.folder} cannot add a domain; transfer without naming one instead")
 
+    def with_preset(self, search: str, reviewer: str | None = None) -> "Run":
+        """For matte-edit: this run with another search. Nothing is stored.
+
+        Args:
+            search: "fast", "careful" or "classic".
+            reviewer: the language model of "careful", by name or folder.
+        """
+        raise InputError(f"{self.folder} has no searches to choose from; only matte-edit has")
+
     def load(self) -> None:
         """For a subclass: build the model from `settings`, `extras` and `read_weights()`."""
 
@@ -221,6 +236,9 @@ class Run:
         check_lines(sentences)
         domain = self._domain(domain)
         return list(sentences), self._style(to), domain
+
+    def _check_confidence(self) -> None:
+        raise InputError(f"{self.folder} gives no confidence; only matte-edit does")
 
     def _rule(self, name: str) -> Rule:
         raise InputError(f"{self.folder} has one way to transfer; only the LSTM models have rules")
@@ -272,18 +290,28 @@ class SpanRun(Run):
         raise NotImplementedError
 
     def explain(
-        self, sentences: Sequence[str], *, to: str, domain: str | None = None, strength: float = 1.0
+        self,
+        sentences: Sequence[str],
+        *,
+        to: str,
+        domain: str | None = None,
+        strength: float = 1.0,
+        min_confidence: float = 0.0,
     ) -> list[Rewrite]:
         lines, style, domain = self._request(sentences, to, domain, strength)
+        check_confidence(min_confidence)
+        if min_confidence:
+            self._check_confidence()
         rewrites = self.edit(lines, style, domain, strength) if lines else []
         self._check_alignment(lines, [one.output for one in rewrites])
-        return rewrites
+        pairs = zip(lines, rewrites, strict=True)
+        return [unless_doubtful(line, rewrite, min_confidence) for line, rewrite in pairs]
 
     def rewrite(
         self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[str]:
         rewrites = self.edit(lines, style, domain, strength)
-        _warn_of_notes(rewrites)
+        warn_of_notes(rewrites)
         return [one.output for one in rewrites]
 
     def _warn_of_collapse(self, lines: Sequence[str], outputs: Sequence[str]) -> None:
@@ -305,16 +333,3 @@ def _model_of(folder: Path, kind: str, given: Model | None) -> ModelSpec:
     same = spec.name.rpartition(":")[2] == kind.rpartition(":")[2]
     require(same, f"{folder} holds the model {kind}, not {spec.name}")
     return spec
-
-
-def _warn_of_notes(rewrites: Sequence[Rewrite]) -> None:
-    """Each note is said once, with the lines that it concerns."""
-    numbers_by_note = defaultdict(list)
-    for number, (_, edits, note) in enumerate(rewrites, 1):
-        if note:
-            numbers_by_note[note if edits else f"unchanged, as {note}"].append(str(number))
-    for note, numbers in numbers_by_note.items():
-        named = ", ".join(numbers[:_LINES_NAMED])
-        if len(numbers) > _LINES_NAMED:
-            named += f" and {len(numbers) - _LINES_NAMED:,} more"
-        warn(f"line(s) {named}: {note}")

@@ -106,12 +106,14 @@ def entry_path(folder: Path, kind: str, name: str) -> Path:
 @contextmanager
 def new_entry(folder: Path, kind: str, name: str) -> Iterator[Path]:
     """Lock the run, and give the file for a style or domain that it lacks."""
-    path = entry_path(folder, kind, name)
     with folders.lock_folder(folder):
-        require(
-            not path.exists(), f"the {kind} {name!r} exists; choose another name or delete {path}"
-        )
-        yield path
+        yield free_entry_path(folder, kind, name)
+
+
+def free_entry_path(folder: Path, kind: str, name: str) -> Path:
+    path = entry_path(folder, kind, name)
+    require(not path.exists(), f"the {kind} {name!r} exists; choose another name or delete {path}")
+    return path
 
 
 def write_entry(path: Path, **fields: Any) -> None:

@@ -23,7 +23,7 @@ class ConfoundedExperiment(TextExperiment):
     make_task: Callable[[Sequence[Path], Columns, Plan], ConfoundedTask]
     folder_holds: str | None = None
     report: Callable[[Study, Sequence[System]], Report] = confounded_report
-    systems: Sequence[str] = (*METHODS, "krishna", "matte-edit")
+    systems: Sequence[str] = (*METHODS, "krishna", "matte-edit", "edit-guided", "edit-erm")
 
     def read_data(
         self, paths: Sequence[Path], columns: Columns, plan: Plan, folder: Path

@@ -26,18 +26,12 @@ class ConfounderSystem(ReleasedModelSystem):
         super().__init__(load_model("confounders"), method=method)
 
     def identity(self, setup: Setup) -> Mapping[str, Any]:
-        require(
-            setup.data.groups or len(setup.data.domains) > 1,
-            f"{self.name} needs two or more domains with labelled training sentences",
-        )
+        require_groups(self.name, setup)
         return super().identity(setup)
 
     def train(self, setup: Setup, folder: Path) -> Run:
         settings = self.settings(setup)
-        groups = setup.data.shared(
-            (Groups, settings.vocabulary),
-            lambda: read_groups(*_group_files(setup), settings.vocabulary, None),
-        )
+        groups = read_shared_groups(setup, settings)
         warm_start = None if is_finished(folder) else self._shared_warm_start(setup)
         return train_on_groups(groups, folder, settings, setup.device, warm_start)
 
@@ -60,6 +54,20 @@ class ConfounderSystem(ReleasedModelSystem):
         if self.model.revision == 1:
             adopt(released, folder)
         return folder
+
+
+def require_groups(system: str, setup: Setup) -> None:
+    require(
+        setup.data.groups or len(setup.data.domains) > 1,
+        f"{system} needs two or more domains with labelled training sentences",
+    )
+
+
+def read_shared_groups(setup: Setup, settings: ConfounderSettings) -> Groups:
+    return setup.data.shared(
+        (Groups, settings.vocabulary),
+        lambda: read_groups(*_group_files(setup), settings.vocabulary, None),
+    )
 
 
 def _group_files(setup: Setup) -> tuple[Sequence[Path], Sequence[Path]]:

@@ -18,6 +18,7 @@ from text_pipeline._experiments.system import SHORT_DIGEST, Setup, system_revisi
 from text_pipeline._experiments.systems._released import PRETRAINED, adopt, had_same
 from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
 from text_pipeline._models.matte_edit.corpus import read_edit_corpus
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, CLASSIC
 from text_pipeline._models.matte_edit.run import EditRun
 from text_pipeline._models.matte_edit.search_weights import FOR_NEW_RUNS, SearchWeights
 from text_pipeline._models.matte_edit.settings import EDIT_MODEL, EditSettings
@@ -119,10 +120,11 @@ class EditSystem(ReleasedModelSystem):
 
 
 class OnEditRun(EditSystem):
-    """It uses the run of the system matte-edit, with these changes to the search's weights."""
+    """It uses the run of the system matte-edit, with another search or other weights."""
 
-    def __init__(self, *, revision: int = 1, **weights: Any) -> None:
+    def __init__(self, *, revision: int = 1, preset: str = CLASSIC, **weights: Any) -> None:
         super().__init__()
+        self.preset = preset
         self.search_weights, self.revision = replace(self.search_weights, **weights), revision
 
     def folder(self, setup: Setup) -> Path:
@@ -132,7 +134,14 @@ class OnEditRun(EditSystem):
         return {**super().identity(setup), "run revision": system_revision(self._owner())}
 
     def is_version_1(self, setup: Setup) -> bool:
-        return super().is_version_1(setup) and self._owner().is_version_1(setup)
+        is_released = self.preset == CLASSIC and super().is_version_1(setup)
+        return is_released and self._owner().is_version_1(setup)
+
+    def train(self, setup: Setup, folder: Path) -> EditRun:
+        reviewer = (
+            setup.settings_of(PretrainedSettings).reviewer if self.preset == CAREFUL else None
+        )
+        return super().train(setup, folder).with_preset(self.preset, reviewer)
 
     def _owner(self) -> EditSystem:
         owner = copy.copy(SYSTEMS.load(EDIT_MODEL))

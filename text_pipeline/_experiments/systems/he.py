@@ -1,5 +1,21 @@
 """He et al. (2020): the same rewriter, guided by the target group's language model."""
 
-from text_pipeline._experiments.systems._confounders import ConfounderSystem
+from dataclasses import replace
 
-SYSTEM = ConfounderSystem("he")
+from text_pipeline._baselines.settings import RivalSettings
+from text_pipeline._experiments.system import Setup
+from text_pipeline._experiments.systems._confounders import ConfounderSystem
+from text_pipeline._models.confounders.settings import ConfounderSettings
+
+
+class He(ConfounderSystem):
+    """Their bound has back-translation and the KL alone; self-reconstruction only warms up."""
+
+    revision = 2
+
+    def settings(self, setup: Setup) -> ConfounderSettings:
+        weight = setup.settings_of(RivalSettings).he_lambda_language
+        return replace(super().settings(setup), lambda_language=weight, lambda_reconstruction=0.0)
+
+
+SYSTEM = He("he")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from text_pipeline._baselines.paraphrase import Seq2Seq
-from text_pipeline._baselines.settings import ParaphraseSettings
+from text_pipeline._baselines.settings import ParaphraseSettings, RivalSettings
 from text_pipeline._core.pretrained import model_revision
 from text_pipeline._core.run_folder import digest_of
 from text_pipeline._data.corpus import pick
@@ -15,13 +15,13 @@ from text_pipeline._experiments.system import SHORT_DIGEST, Setup, System, syste
 class Krishna(System):
     """An inverse model is as large as the paraphraser, so none is stored."""
 
+    revision = 2
+
     def identity(self, setup: Setup) -> Mapping[str, Any]:
         settings = setup.settings_of(ParaphraseSettings)
         paraphraser = f"{settings.paraphraser}@{model_revision(settings.paraphraser)}"
-        return {"paraphraser": paraphraser, "paraphrased": settings.paraphrased}
-
-    def is_version_1(self, setup: Setup) -> bool:
-        return system_revision(self) == 1  # its settings are in the folder's own description
+        top_p = setup.settings_of(RivalSettings).krishna_top_p
+        return {"paraphraser": paraphraser, "paraphrased": settings.paraphrased, "top p": top_p}
 
     def fit(self, setup: Setup) -> None:
         self._setup, self._settings = setup, setup.settings_of(ParaphraseSettings)
@@ -34,11 +34,12 @@ class Krishna(System):
         originals = pick(pooled, self._settings.paraphrased)
         inputs = self._paraphrases(model, [*originals, *sources], target)
         model.fit(inputs[: len(originals)], originals, self._setup.seed)
-        return model.generate(inputs[len(originals) :], "transferring")
+        top_p = self._setup.settings_of(RivalSettings).krishna_top_p
+        return model.sample(inputs[len(originals) :], top_p, self._setup.seed)
 
     def _paraphrases(self, model: Seq2Seq, texts: list[str], target: int) -> list[str]:
         """They are the same for every seed, and so are stored."""
-        key = digest_of([system_revision(self), self.identity(self._setup), texts])
+        key = digest_of([system_revision(self), self.identity(self._setup)["paraphraser"], texts])
         path = self._setup.root / "runs" / "paraphrases" / f"{key[:SHORT_DIGEST]}.tsv"
         if not path.exists():
             pairs = zip(texts, model.paraphrase(texts), strict=True)

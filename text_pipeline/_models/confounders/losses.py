@@ -85,7 +85,7 @@ def transfer_losses(
     # At full weight from the start, it teaches M to copy before M has found a useful change.
     back_share = min(1, (1 + 2 * done / _BACK_RISES_OVER) / 3)  # from a third to all
     lambdas = {
-        "reconstruction": 1.0,
+        "reconstruction": settings.lambda_reconstruction,
         "style": settings.lambda_style,
         "orthogonal": settings.lambda_orthogonal,
         "language": settings.lambda_language,

@@ -32,6 +32,7 @@ class ConfounderSettings:
     penalty_weight: float = option(100.0, "its weight", low=0)
     ridge: float = option(1e-3, "the classifiers' L2 penalty", low=1e-9)
 
+    lambda_reconstruction: float = option(1.0, "of self-reconstruction", low=0, version_1=1.0)
     lambda_style: float = option(5.0, "λ1, of C_s or the ERM classifier", low=0)
     lambda_orthogonal: float = option(5.0, "λ2, of C_o", low=0)
     lambda_language: float = option(1.0, "λ3, of the KL to the language model", low=0)

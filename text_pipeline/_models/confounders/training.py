@@ -35,7 +35,7 @@ def train_stages(job: TrainingJob) -> Trained:
     settings: ConfounderSettings = job.settings
     say(f"taking word vectors from {settings.backbone}")
     vectors = word_vectors(groups.vocabulary, settings.backbone)
-    guides = _guides(ClassifierFits(groups, vectors.numpy(), settings), settings)
+    guides = fit_guides(ClassifierFits(groups, vectors.numpy(), settings), settings)
     counts = np.bincount(groups.sentences.words, minlength=len(vectors)) + 1
     networks = Networks(vectors, torch.tensor(counts / counts.sum()).log(), settings.seed)
     networks.to(job.device)
@@ -71,7 +71,7 @@ def word_vectors(vocabulary: Vocabulary, backbone: str) -> Tensor:
     return torch.nn.functional.normalize(vectors, dim=1)
 
 
-def _guides(fits: ClassifierFits, settings: ConfounderSettings) -> dict[str, Classifier]:
+def fit_guides(fits: ClassifierFits, settings: ConfounderSettings) -> dict[str, Classifier]:
     """By the loss that each gives."""
     if settings.method == "he":
         return {}

@@ -26,7 +26,7 @@ class MatteEdit(ModelSpec):
     is_distributed = True
 
     def read_corpus(self, domains: Sequence[Domain], settings: EditSettings) -> EditCorpus:
-        return read_edit_corpus(domains, settings.sample)
+        return read_edit_corpus(domains, settings.sample_of(len(domains)))
 
     def identify(self, job: TrainingJob) -> Identity:
         from text_pipeline._core.backbone import backbone_provenance

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from text_pipeline._core.backbone import Keys
-from text_pipeline._data.spans import is_plain
-from text_pipeline._models.matte_edit.drafts import Draft, Fill, trimmed
+from text_pipeline._models.matte_edit.drafts import Draft, Fill, can_stand, trimmed
 from text_pipeline._models.matte_edit.model import EditModel, Style
 from text_pipeline._models.matte_edit.ngrams import Numbered, negates
 from text_pipeline._models.matte_edit.phrases import Phrase, Span
@@ -17,7 +16,6 @@ from theory_checks._types import Floats
 _OWN_SHARE = 0.75  # of a word's influence that is its own weight; the rest is its context's
 _MOST_SHORTFALL = 3  # so that a sentence far from the style is not worth any price
 _CLOSE_LIKENESS = 0.6  # the cosine of two words' meanings above which no more is gained
-_ONE_LETTER_WORDS = ("a", "i")  # other letters are debris of "it s" and the like
 
 
 class Critic:
@@ -60,7 +58,7 @@ class Critic:
         """None for a phrase that changes nothing, or that cannot stand there."""
         (start, end), phrase = trimmed(keys, span, phrase)
         old, words = keys[start:end], self._words
-        if not (old or phrase) or not _can_stand(keys[:start], phrase, keys[end:]):
+        if not (old or phrase) or not can_stand(keys[:start], phrase, keys[end:]):
             return None
         written = [word for word in phrase if word not in old]
         if any(word in keys and (words.is_rare(word) or words.is_polar(word)) for word in written):
@@ -84,17 +82,3 @@ class Critic:
         known = [self._meanings[word] for word in removed if word in self._meanings]
         likeness = max((a @ self._meanings[b] for a in known for b in written), default=0.0)
         return _CLOSE_LIKENESS - min(likeness, _CLOSE_LIKENESS)
-
-
-def _can_stand(before: Keys, phrase: Phrase, after: Keys) -> bool:
-    """Whether a sentence is left that has a word, opens with no mark, and has "a" or "an" right."""
-    rest = [*phrase, *after]
-    if not any(map(is_plain, [*before, *rest])):
-        return False
-    if any(len(word) == 1 and word not in _ONE_LETTER_WORDS for word in phrase):
-        return False
-    if not before:
-        return rest[0][0].isalnum()
-    if before[-1] in ("a", "an"):
-        return bool(rest) and (rest[0][0] in "aeiou") == (before[-1] == "an")
-    return True

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from text_pipeline._data.spans import is_plain
 from text_pipeline._models.matte_edit.ngrams import ends_scope, negates
 from text_pipeline._models.matte_edit.phrases import LONGEST_PHRASE, Phrase, Span, replaced
 from theory_checks._types import Floats
@@ -14,6 +15,7 @@ Plan = tuple[Span, ...]
 _MOST_SPANS = 4
 _SEED_SHARE = 0.2  # of the strongest word's influence
 _NEGATOR_REACH = 3  # words
+_ONE_LETTER_WORDS = ("a", "i")  # other letters are debris of "it s" and the like
 
 
 class Draft(NamedTuple):
@@ -62,6 +64,20 @@ def trimmed(keys: Sequence[str], span: Span, phrase: Phrase) -> tuple[Span, Phra
     while phrase and start < end and keys[end - 1] == phrase[-1]:
         end, phrase = end - 1, phrase[:-1]
     return (start, end), phrase
+
+
+def can_stand(before: Sequence[str], phrase: Phrase, after: Sequence[str]) -> bool:
+    """Whether a sentence is left that has a word, opens with no mark, and has "a" or "an" right."""
+    rest = [*phrase, *after]
+    if not any(map(is_plain, [*before, *rest])):
+        return False
+    if any(len(word) == 1 and word not in _ONE_LETTER_WORDS for word in phrase):
+        return False
+    if not before:
+        return rest[0][0].isalnum()
+    if before[-1] in ("a", "an"):
+        return bool(rest) and (rest[0][0] in "aeiou") == (before[-1] == "an")
+    return True
 
 
 def plans_for(

@@ -14,7 +14,7 @@ from text_pipeline._models.matte_edit.network import EditMatte
 from text_pipeline._models.matte_edit.ngrams import RARE, Lexicon, Numbered
 from text_pipeline._models.matte_edit.phrases import Phrase
 from text_pipeline._models.matte_edit.proofreader import Proofreader
-from text_pipeline._models.matte_edit.reader import Reader, fit_reader
+from text_pipeline._models.matte_edit.reader import Reader, fit_reader, reader_of_weights
 from text_pipeline._models.matte_edit.usage import Usage
 from theory_checks._types import Floats, Ints
 
@@ -36,14 +36,18 @@ class Pool:
 
 @dataclass(frozen=True, eq=False)
 class Style:
-    """`inside` and `outside` are the mean s̃ at the reader's two ends of the pool."""
+    """`inside` and `outside` are the mean s̃ at the reader's two ends of the pool.
+
+    A guided style has C_o's weight of each word in `kept`.
+    """
 
     reader: Reader
     inside: Floats
     outside: Floats
+    kept: Floats | None = None
 
     def opposite(self) -> "Style":
-        return Style(self.reader.opposite(), self.outside, self.inside)
+        return Style(self.reader.opposite(), self.outside, self.inside, self.kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +93,15 @@ class EditModel:
         reader = fit_reader(pairs, states, text, at_home, self.lexicon, self.word_vectors)
         opinion = (reader.by_state(states) + reader.by_words(self.lexicon, text))[pool.viewed]
         return Style(reader, *self._ends(pool, opinion, list(exemplars)))
+
+    @torch.no_grad()
+    def guided_style(self, pool: Pool, weights: Floats, kept: Floats | None) -> Style:
+        """From a classifier's weight of each word of the lexicon."""
+        states, text = self.standardised(self.tensor(pool.states)), Numbered.of(pool.words)
+        reader = reader_of_weights(weights, states, text, self.lexicon)
+        opinion = reader.by_words(self.lexicon, text)[pool.viewed]
+        domains = np.unique(pool.u[pool.viewed]).tolist()
+        return Style(reader, *self._ends(pool, opinion, domains), kept)
 
     def _ends(self, pool: Pool, opinion: Floats, domains: Sequence[int]) -> tuple[Floats, Floats]:
         """The mean s̃ of these domains' sentences that are most in the style, and least."""

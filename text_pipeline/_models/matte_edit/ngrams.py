@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -12,16 +13,26 @@ from theory_checks._types import Ints
 EDGE, RARE = 0, 1  # the numbers of a sentence's two ends, and of any word outside the lexicon
 NEGATORS = {"not", "no", "never", "cannot", "nothing", "without", "hardly", "nor", "none", "zero"}
 _SCOPE_ENDS = {"but", "and", "though", "although", "because", "so", "than", "until"}
-_SCOPE = 4  # words after a negator that it reaches
+SCOPE = 4  # words after a negator that it reaches
 _MOST_WORDS = 60_000
 
 
+@lru_cache(maxsize=_MOST_WORDS)
 def negates(key: str) -> bool:
     return key in NEGATORS or key.endswith("n't") or key in ("dont", "didnt", "wont", "cant")
 
 
+@lru_cache(maxsize=_MOST_WORDS)
 def ends_scope(key: str) -> bool:
     return key in _SCOPE_ENDS or not key[0].isalnum()
+
+
+def is_negated(before: Sequence[str]) -> bool:
+    """Whether a negator reaches the word that follows these."""
+    for key in reversed(before[-SCOPE:]):
+        if negates(key) or ends_scope(key):
+            return negates(key)
+    return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +84,9 @@ class Lexicon:
         """[places but the first, 2]: the word, apart if negated, and the pair that it ends."""
         words, size = text.words, len(self)
         places = np.arange(len(words))
-        negator = np.maximum.accumulate(np.where(self._negates[words], places, -_SCOPE - 1))[:-1]
+        negator = np.maximum.accumulate(np.where(self._negates[words], places, -SCOPE - 1))[:-1]
         end = np.maximum.accumulate(np.where(self._ends_scope[words], places, 0))[1:]
-        negated = (negator > end) & (places[1:] - negator <= _SCOPE)
+        negated = (negator > end) & (places[1:] - negator <= SCOPE)
         singles = np.where(negated, size + words[1:], words[1:])
         pairs = (2 + words[:-1]) * size + words[1:]  # numbered after both kinds of single
         return np.column_stack([singles, pairs])

@@ -25,8 +25,8 @@ _IN_STYLE_SLOPE = 20  # of the logit that a phrase is in the style, in its polar
 class Question(NamedTuple):
     keys: Keys
     plan: Plan
-    whole: Tensor  # the source's mean state
-    u: int
+    whole: Tensor | None  # the source's mean state; without it, that with the gaps stands in
+    u: int | None  # None for the nearest
 
 
 class Proposer:
@@ -44,17 +44,7 @@ class Proposer:
     @torch.no_grad()
     def propose(self, questions: Sequence[Question]) -> Iterator[dict[Phrase, float]]:
         """For each gap in turn, likely phrases and their log-probabilities."""
-        model, device = self._model, self._model.backbone.device
-        hidden, states, _ = model.backbone.read([with_gaps(q.keys, q.plan) for q in questions])
-        z = model.network.encoder.latents(hidden, torch.stack([q.whole for q in questions]))
-        if self._weights.intervene:
-            z = self._intervened(z, torch.tensor([q.u for q in questions], device=device))
-        sentence = [row for row, question in enumerate(questions) for _ in question.plan]
-        near = [row for q in questions for row in neighbours_of(model.lexicon, q.keys, q.plan)]
-        gaps = Gaps(
-            z, torch.tensor(sentence, device=device), states, torch.tensor(near, device=device)
-        )
-        log_p = model.network.decoder(z, gaps).log_softmax(dim=1)
+        model, (log_p,) = self._model, self.log_probabilities(questions)
         # The reader's tilt has the wrong sign after a negator, so the plain ranking gets a say.
         ranked = [
             (log_p + times * self._tilt).topk(min(_SHORTLIST, len(self._tilt))) for times in _TILTS
@@ -64,6 +54,28 @@ class Proposer:
         log_p = log_p - self._weights.given * in_style
         for numbers, values in zip(chosen.tolist(), log_p.gather(1, chosen).tolist(), strict=True):
             yield {model.phrases[n]: value for n, value in zip(numbers, values, strict=True)}
+
+    @torch.no_grad()
+    def log_probabilities(
+        self, questions: Sequence[Question], gaps_at_once: int | None = None
+    ) -> Iterator[Tensor]:
+        """Parts of [gaps, phrases]."""
+        model, device = self._model, self._model.backbone.device
+        hidden, states, _ = model.backbone.read([with_gaps(q.keys, q.plan) for q in questions])
+        wholes = [
+            own if q.whole is None else q.whole for q, own in zip(questions, hidden, strict=True)
+        ]
+        z = model.network.encoder.latents(hidden, torch.stack(wholes))
+        if self._weights.intervene:
+            nearest = model.nearest_domains(torch.stack(wholes)).tolist()
+            u = [near if q.u is None else q.u for q, near in zip(questions, nearest, strict=True)]
+            z = self._intervened(z, torch.tensor(u, device=device))
+        sentence = [row for row, question in enumerate(questions) for _ in question.plan]
+        near = [row for q in questions for row in neighbours_of(model.lexicon, q.keys, q.plan)]
+        columns = torch.tensor(sentence, device=device), states, torch.tensor(near, device=device)
+        parts = (column.split(gaps_at_once or len(states)) for column in columns)
+        for part in zip(*parts, strict=True):
+            yield model.network.decoder(z, Gaps(z, *part)).log_softmax(dim=1)
 
     def _intervened(self, z: Tensor, u: Tensor) -> Tensor:
         network, step = self._model.network, self._step

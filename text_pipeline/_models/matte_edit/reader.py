@@ -18,6 +18,7 @@ _OTHER_DOMAINS = 0.5  # the weight of a sentence from a domain without the exemp
 _OPINION_SLOPE = 4  # of the logit that the words are to give a sentence, in the line's opinion
 _MOST_TRUST = 1.5  # a sentence weighs as much as that opinion is strong, up to this
 _ITERATIONS = 50
+_NEGATED_SHARE = 0.5  # of a classifier's weight, that holds in reverse after a negator
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,22 @@ class Reader:
         return standardised @ self.line[:-1] + self.line[-1]
 
     def by_words(self, lexicon: Lexicon, text: Numbered) -> Floats:
+        return np.bincount(text.rows, self.by_place(lexicon, text), len(text)) + self.weights[-1]
+
+    def by_place(self, lexicon: Lexicon, text: Numbered) -> Floats:
+        """What each place but the first adds to the words' opinion."""
         places = look_up(self.features, lexicon.features(text))
-        found = np.where(places < len(self.features), self.weights[places], 0)
-        return np.bincount(text.rows, found.sum(axis=1), len(text)) + self.weights[-1]
+        return np.where(places < len(self.features), self.weights[places], 0).sum(axis=1)
 
     def of_words(self, lexicon: Lexicon) -> Floats:
         """[2, words]: each word's own weight, and its weight after a negator."""
         return self.weights[: 2 * len(lexicon)].reshape(2, -1)
+
+    def blended(self, other: "Reader") -> "Reader":
+        """The mean of two that were fitted to one pool."""
+        return Reader(
+            (self.line + other.line) / 2, self.features, (self.weights + other.weights) / 2
+        )
 
     def opposite(self) -> "Reader":
         return Reader(-self.line, self.features, -self.weights)
@@ -71,6 +81,19 @@ def fit_reader(
     )
     weights /= max((counts @ weights[:-1])[at_home].std(), 1e-9)
     return Reader(line / spread, features, weights)
+
+
+def reader_of_weights(weights: Floats, states: Floats, text: Numbered, lexicon: Lexicon) -> Reader:
+    """From a classifier that is linear in word counts. The line learns to agree with it."""
+    both = np.concatenate([weights, -_NEGATED_SHARE * weights, [0.0]])
+    features = np.arange(2 * len(weights))
+    opinion = Reader(np.zeros(0), features, both).by_words(lexicon, text)
+    both[-1] = -np.median(opinion)
+    ranked = states[np.argsort(opinion, kind="stable")]
+    third = max(1, len(ranked) // 3)
+    line = _line([(ranked[-third:], ranked[:third])])
+    spreads = (states @ line[:-1]).std(), opinion.std()
+    return Reader(line / max(spreads[0], 1e-9), features, both / max(spreads[1], 1e-9))
 
 
 def _line(pairs: Sequence[tuple[Floats, Floats]]) -> Floats:

@@ -1,17 +1,19 @@
 """Lines in, rewrites out: a line may hold several sentences, and only some need editing."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
 
-from text_pipeline._core.run import Rewrite
+from text_pipeline._core.backbone import Keys
+from text_pipeline._core.rewrites import Rewrite, rated
 from text_pipeline._data.spans import Word, find_words, split_sentences
 from text_pipeline._data.surface import applied, edits_of, free_words
-from text_pipeline._models.matte_edit.search import Attempt, Search
+from text_pipeline._models.matte_edit.drafts import Draft
 from theory_checks._common.log import progress_lines
 
 NO_EDIT = "no good edit was found"
@@ -19,6 +21,27 @@ IN_STYLE = "it already reads as this style"
 SHORT = "the edit may not reach this style"
 
 _WORDS_AT_ONCE, _WORDS_FOR_TWO = 3000, 1000
+
+
+class Attempt(Protocol):
+    """One sentence's search."""
+
+    source: Draft
+    best: Draft
+    opinion: float
+    confidence: float | None
+
+
+A = TypeVar("A", bound=Attempt)
+
+
+class Search(Protocol[A]):
+    def begin(
+        self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]], u: int | None
+    ) -> list[A]: ...
+    def speaks_against(self, attempt: A) -> bool: ...
+    def is_settled(self, attempt: A) -> bool: ...
+    def improve(self, attempts: Sequence[A]) -> None: ...
 
 
 class _Line(NamedTuple):
@@ -30,7 +53,7 @@ class _Line(NamedTuple):
         return sum(map(len, self.sentences))
 
 
-def rewrite_lines(search: Search, lines: Sequence[str], u: int | None) -> list[Rewrite]:
+def rewrite_lines(search: Search[A], lines: Sequence[str], u: int | None) -> list[Rewrite]:
     rewrites: list[Rewrite] = []
     progress, threads = progress_lines("transferring"), torch.get_num_threads()
     split = [_Line(line, split_sentences(find_words(line))) for line in lines]
@@ -57,7 +80,7 @@ def _even_groups(lines: Sequence[_Line], count: int) -> list[Sequence[_Line]]:
     return [lines[start:end] for start, end in pairwise([0, *cuts, len(lines)])]
 
 
-def _rewrite_group(search: Search, group: Sequence[_Line], u: int | None) -> list[Rewrite]:
+def _rewrite_group(search: Search[A], group: Sequence[_Line], u: int | None) -> list[Rewrite]:
     keys = [[word.key for word in sentence] for line in group for sentence in line.sentences]
     free = [free_words(line.text, sentence) for line in group for sentence in line.sentences]
     begun = iter(search.begin(keys, free, u) if keys else [])
@@ -68,17 +91,19 @@ def _rewrite_group(search: Search, group: Sequence[_Line], u: int | None) -> lis
     for (text, sentences), attempts, tried in zip(group, by_line, chosen, strict=True):
         pairs = zip(sentences, attempts, strict=True)
         edits = [edit for words, attempt in pairs for edit in edits_of(text, words, attempt.best)]
-        rewrites.append(Rewrite(applied(text, edits), edits, _note(search, tried, bool(edits))))
+        rewrite = Rewrite(applied(text, edits), edits, _note(search, tried, bool(edits)))
+        chances = [attempt.confidence for attempt in tried if attempt.confidence is not None]
+        rewrites.append(rated(rewrite, math.prod(chances)) if edits and chances else rewrite)
     return rewrites
 
 
-def _worth_editing(search: Search, attempts: list[Attempt]) -> list[Attempt]:
+def _worth_editing(search: Search[A], attempts: list[A]) -> list[A]:
     """Of one line. "We went on Tuesday." stays, if another sentence carries the style."""
     against = [attempt for attempt in attempts if search.speaks_against(attempt)]
     return against or attempts
 
 
-def _note(search: Search, attempts: Sequence[Attempt], edited: bool) -> str:
+def _note(search: Search[A], attempts: Sequence[A], edited: bool) -> str:
     if edited or not attempts:
         return SHORT if any(attempt.opinion < 0 for attempt in attempts) else ""
     return IN_STYLE if all(map(search.is_settled, attempts)) else NO_EDIT

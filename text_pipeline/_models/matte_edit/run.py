@@ -1,7 +1,7 @@
 """A trained matte-edit: its styles, and transfer to them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,29 @@ from text_pipeline._core.labelled_styles import LabelledStyle
 from text_pipeline._core.requests import non_empty
 from text_pipeline._core.run import ANY_DOMAIN, Rewrite, SpanRun
 from text_pipeline._core.tensor_files import damaged
-from text_pipeline._data.corpus import pick
+from text_pipeline._data.corpus import choose, pick
 from text_pipeline._data.exemplars import Exemplars
 from text_pipeline._data.spans import LONGEST_SENTENCE, keys_of
 from text_pipeline._models.matte_edit import storage
 from text_pipeline._models.matte_edit.model import Pool, Style
+from text_pipeline._models.matte_edit.ranked.presets import (
+    CAREFUL,
+    CLASSIC,
+    DEFAULT_REVIEWER,
+    EFFORTS,
+    FAST,
+    PRESET,
+    SEARCHES,
+)
+from text_pipeline._models.matte_edit.ranked.reviewer import Reviewer
+from text_pipeline._models.matte_edit.ranked.search import RankedSearch, ranked_identity
 from text_pipeline._models.matte_edit.rewriting import rewrite_lines
 from text_pipeline._models.matte_edit.search import Search
 from text_pipeline._models.matte_edit.search_weights import SearchWeights
 from text_pipeline._models.matte_edit.settings import EditSettings
+from theory_checks._common.errors import require
 from theory_checks._common.log import say
+from theory_checks._types import Floats
 
 _MOST_EXEMPLARS = 2000
 Fits = dict[str, Style]  # by domain; that of `ANY_DOMAIN` is to the exemplars of all
@@ -31,27 +44,50 @@ class EditRun(SpanRun):
 
     def load(self) -> None:
         self.search_weights = SearchWeights(**self.extras.get("search", {}))
+        self.preset: str = self.extras.get(PRESET, CLASSIC)
+        require(self.preset in SEARCHES, f"{self.folder} asks for an unknown search")
+        self._reviewer: Reviewer | None = None
         self.model = storage.load_edit_model(self)
         self._fits: dict[str, Fits] = {}
 
     @property
     def identity(self) -> dict[str, Any]:
-        return super().identity | {"search": asdict(self.search_weights)}
+        if self.preset == CLASSIC:
+            return super().identity | {"search": asdict(self.search_weights)}
+        return super().identity | {
+            "search": self.preset,
+            **ranked_identity(self.preset, self._reviewer),
+        }
+
+    def with_preset(self, search: str, reviewer: str | None = None) -> "EditRun":
+        search = choose("search", search, SEARCHES)
+        require(search == CAREFUL or not reviewer, f"only the search {CAREFUL} has a reviewer")
+        loaded = Reviewer(reviewer or DEFAULT_REVIEWER, self.device) if search == CAREFUL else None
+        return self._changed(preset=search, _reviewer=loaded)
 
     def with_search(self, **changes: Any) -> "EditRun":
-        """This run with some `search_weights` changed. Nothing is loaded or stored.
+        """This run with the search "classic", and some of its `search_weights` changed.
 
         `intervene=False` leaves s̃ untouched, and `flaws=0` ignores the proofreader.
         """
-        changed = object.__new__(type(self))
-        vars(changed).update(vars(self), search_weights=self.search_weights.changed(changes))
-        return changed
+        return self._changed(preset=CLASSIC, search_weights=self.search_weights.changed(changes))
 
     def edit(
         self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[Rewrite]:
-        search = Search(self.model, self.fitted_style(style, domain), self.search_weights, strength)
-        return rewrite_lines(search, lines, self.domains.index(domain) if domain else None)
+        u = self.domains.index(domain) if domain else None
+        if self.preset != CLASSIC:
+            return rewrite_lines(self.ranked_search(style, domain, strength), lines, u)
+        fitted = self.fitted_style(style, domain)
+        require(fitted.kept is None, f"the search {CLASSIC} cannot keep a confounder; use {FAST}")
+        search = Search(self.model, fitted, self.search_weights, strength)
+        return rewrite_lines(search, lines, u)
+
+    def ranked_search(self, style: str, domain: str | None, strength: float) -> RankedSearch:
+        """A word is read better with the exemplars of all domains than with those of one."""
+        fitted = self.fitted_style(style, domain)
+        fitted = replace(fitted, reader=fitted.reader.blended(self.fitted_style(style).reader))
+        return RankedSearch(self.model, fitted, EFFORTS[self.preset], strength, self._reviewer)
 
     def fitted_style(self, name: str, domain: str | None = None) -> Style:
         """The fit to this domain's exemplars or, without any, to those of all domains."""
@@ -78,6 +114,24 @@ class EditRun(SpanRun):
             inside, outside = {domain: exemplars}, {domain: opposite}
             self._store_fits(path, inside, outside, self._fit(inside, outside), labels=None)
 
+    def guided_style(self, weights: Floats, kept: Floats | None) -> Style:
+        """From the weight of each word of the lexicon in C_s, and in C_o."""
+        return self.model.guided_style(self._pool, weights, kept)
+
+    def add_guided_styles(self, names: Sequence[str], fit: Callable[[], Sequence[Style]]) -> None:
+        """They have no exemplars. `fit` is called once the names are known to be free."""
+        first, second = names
+        with run_folder.new_entry(self.folder, "style", first) as path:
+            paths = path, run_folder.free_entry_path(self.folder, "style", second)
+            require(paths[0] != paths[1], "the two styles need different names")
+            for path, style in zip(paths, fit(), strict=True):
+                self._store_fits(path, {}, {}, {ANY_DOMAIN: style}, labels=None)
+
+    def with_styles(self, styles: Mapping[str, Style]) -> "EditRun":
+        """This run with other fits for some of its styles. Nothing is stored."""
+        fits = {name: {ANY_DOMAIN: style} for name, style in styles.items()}
+        return self._changed(_fits=self._fits | fits)
+
     def _add_labelled_styles(self, styles: Mapping[str, LabelledStyle]) -> None:
         """Each is the other's opposite, so one fit gives both, in the domains that have both."""
         if styles.keys() <= self.exemplars.keys():
@@ -101,6 +155,16 @@ class EditRun(SpanRun):
         request = super()._request(sentences, to, domain, strength)
         self.fitted_style(to, domain)  # a damaged one is refused even if there is no sentence
         return request
+
+    def _check_confidence(self) -> None:
+        require(
+            self.preset != CLASSIC, f"the search {CLASSIC} gives no confidence; use --search {FAST}"
+        )
+
+    def _changed(self, **attributes: Any) -> "EditRun":
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **attributes)
+        return changed
 
     def _nearest_domain(self, sentences: Sequence[str]) -> str:
         centre = self.model.backbone.read(_keys(sentences)).means.mean(dim=0, keepdim=True)

@@ -40,6 +40,7 @@ class Attempt:
     worth: float
     opinion: float
     flaws: float  # the fewest of any best draft so far
+    confidence: float | None = None  # this search gives none
     tried: set[tuple[Keys, Plan]] = field(default_factory=set)
     judged: set[Keys] = field(default_factory=set)
 

@@ -1,13 +1,16 @@
 """The settings of matte-edit."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from identify.matte._settings import MatteSettings
 from text_pipeline._core.model import DEFAULT_BACKBONE
+from theory_checks._common.errors import require
 from theory_checks._common.options import option, validate_options
 
-EDIT_MODEL = "matte-edit"
+EDIT_MODEL, QUICK = "matte-edit", "quick"
+_QUICK_SETTINGS: dict[str, Any] = {"total_sample": 5000, "views": 1, "spoilt": 2000, "steps": 300}
+_LEAST_SAMPLE = 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,9 @@ class EditSettings:
     backbone: str = option(DEFAULT_BACKBONE, "a masked language model, by name or folder")
     seed: int = option(0, "of the weights, the batches and the noise", low=0, high=2**31)
     sample: int = option(15_000, "sentences of a domain that the backbone reads", low=15)
+    total_sample: int | None = option(
+        None, "the most that it reads of all domains together", low=15, version_1=None
+    )
     views: int = option(2, "times that each is read with other spans hidden", low=1, high=100)
     spoilt: int = option(12_000, "corrupted sentences that the proofreader learns from", low=10)
 
@@ -39,6 +45,18 @@ class EditSettings:
 
     def __post_init__(self) -> None:
         validate_options(self)
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> "EditSettings":
+        """The preset "quick", which trains in minutes, with any fields changed."""
+        require(name == QUICK, f"the only preset of {EDIT_MODEL} is {QUICK}, not {name!r}")
+        return cls(**_QUICK_SETTINGS | changes)
+
+    def sample_of(self, domains: int) -> int:
+        """The sentences that are read of each."""
+        if self.total_sample is None:
+            return self.sample
+        return min(self.sample, max(_LEAST_SAMPLE, self.total_sample // domains))
 
 
 def matte_settings(settings: EditSettings, domains: int, phrases: int) -> MatteSettings:

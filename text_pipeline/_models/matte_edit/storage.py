@@ -65,6 +65,9 @@ def save_style(path: Path, fits: Mapping[str, Style]) -> None:
         domain: vars(style.reader) | {"inside": style.inside, "outside": style.outside}
         for domain, style in fits.items()
     }
+    for domain, style in fits.items():
+        if style.kept is not None:
+            parts[domain]["kept"] = style.kept
     write_tensors(path, _flattened(parts), _STAMP)
 
 
@@ -74,7 +77,8 @@ def load_style(path: Path) -> dict[str, Style]:
         for domain, part in _by_part(read_tensors(path, RUN_FORMAT)[0]).items():
             arrays = _arrays(part)
             inside, outside = arrays.pop("inside"), arrays.pop("outside")
-            fits[domain] = Style(Reader(**arrays), inside, outside)
+            kept = arrays.pop("kept", None)
+            fits[domain] = Style(Reader(**arrays), inside, outside, kept)
     return fits
 
 

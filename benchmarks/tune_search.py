@@ -1,0 +1,172 @@
+"""Fit the weights of matte-edit's searches fast and careful to labelled validation drafts.
+
+    python benchmarks/tune_search.py RUN DATA [--write FILE.json] [--unlabelled FILE.tsv]
+
+The labels are in search_labels.tsv: for each validation sentence, digests of the drafts that a
+language model found clean, and of those that it did not. No judge of `evaluate` is used.
+"""
+
+import argparse
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy.optimize
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from text_pipeline import Run
+from text_pipeline._data.corpus import Domain, find_domains
+from text_pipeline._data.exemplars import tuning_sentences
+from text_pipeline._data.labels import SENTIMENTS
+from text_pipeline._data.outputs import Transfer, write_outputs
+from text_pipeline._data.spans import find_words
+from text_pipeline._data.surface import free_words
+from text_pipeline._models.matte_edit.ranked.beam import varied
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, DEFAULT_REVIEWER, EFFORTS, FAST
+from text_pipeline._models.matte_edit.ranked.ranker import Ranker
+from text_pipeline._models.matte_edit.ranked.search import ALL_SIGNS
+from text_pipeline._models.matte_edit.ranked.signs import WORD_SIGNS
+from text_pipeline._models.matte_edit.run import EditRun
+from theory_checks._common.errors import require
+from theory_checks._common.files import write_text
+from theory_checks._types import Floats
+
+LABELS = Path(__file__).with_name("search_labels.tsv")
+FOLDS, RIDGE, SENTENCE_WEIGHT, DIGITS = 5, 3.0, 3.0, 3
+Labels = dict[str, dict[str, bool]]  # by the digests of a source and of its draft
+
+
+class Group(NamedTuple):
+    """The labelled drafts of one sentence."""
+
+    domain: str
+    signs: Floats
+    clean: Floats
+
+
+def digest(words: Sequence[str]) -> str:
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:8]
+
+
+def read_labels(path: Path) -> Labels:
+    labels: Labels = {}
+    for line in path.read_text(encoding="utf-8").splitlines()[1:]:
+        source, clean, others = line.split("\t")
+        labels[source] = dict.fromkeys(others.split(), False) | dict.fromkeys(clean.split(), True)
+    return labels
+
+
+def groups_of(
+    run: EditRun, domain: Domain, labels: Labels, unlabelled: list[Transfer]
+) -> Iterator[tuple[str, Group]]:
+    """For fast, every labelled draft that the search comes across; for careful, its shortlist."""
+    for target, style in enumerate(SENTIMENTS):
+        texts = [row.text for row in tuning_sentences(domain) if row.sentiment() != target]
+        found = {text: find_words(text) for text in texts}
+        keys = {text: [word.key for word in words] for text, words in found.items()}
+        texts = [text for text in keys if digest(keys[text]) in labels]
+        if not texts:
+            continue
+        search = run.ranked_search(style, domain.name, 1.0)
+        free = [free_words(text, found[text]) for text in texts]
+        attempts = search.begin([keys[t] for t in texts], free, run.domains.index(domain.name))
+        shortlists = search.shortlists(attempts, EFFORTS[CAREFUL].reviewed)
+        for text, attempt, drafts, shortlist in zip(
+            texts, attempts, search.candidates(attempts), shortlists, strict=True
+        ):
+            own = labels[digest(keys[text])]
+            for one in shortlist:
+                if digest(one.draft.keys) not in own:
+                    unlabelled.append(Transfer(text, " ".join(one.draft.keys), target))
+            drafts = varied([one for one in drafts if digest(one.draft.keys) in own], len(own))
+            shortlist = [one for one in shortlist if digest(one.draft.keys) in own]
+            if drafts:
+                clean = np.array([own[digest(one.draft.keys)] for one in drafts], dtype=float)
+                yield FAST, Group(domain.name, np.array([one.signs for one in drafts]), clean)
+            if shortlist:
+                clean = np.array([own[digest(one.draft.keys)] for one in shortlist], dtype=float)
+                yield CAREFUL, Group(domain.name, search.signs([attempt], [shortlist])[0], clean)
+
+
+def fit(groups: Sequence[Group]) -> Ranker:
+    """One loss makes the chances true, and another puts a clean draft first in its sentence."""
+    signs, clean = (np.concatenate([group[part] for group in groups]) for part in (1, 2))
+    centre, spread = signs.mean(axis=0), signs.std(axis=0).clip(min=1e-9)
+    standard = np.column_stack([(signs - centre) / spread, np.ones(len(signs))])
+    sentence = np.arange(len(groups)).repeat([len(group.clean) for group in groups])
+    weight = SENTENCE_WEIGHT / np.bincount(sentence)[sentence]
+    has_clean = np.bincount(sentence, clean) > 0
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits, pull = standard @ weights, RIDGE * np.append(weights[:-1], 0)
+        odds = np.exp(logits)
+        of_all, of_clean = np.bincount(sentence, odds), np.bincount(sentence, odds * clean)
+        of_clean[~has_clean] = of_all[~has_clean]
+        value = (
+            weight @ (np.logaddexp(0, logits) - clean * logits) + np.log(of_all / of_clean).sum()
+        )
+        ranking = odds / of_all[sentence] - odds * clean / of_clean[sentence]
+        slopes = weight * (expit(logits) - clean) + has_clean[sentence] * ranking
+        return value + pull @ weights / 2, standard.T @ slopes + pull
+
+    found = scipy.optimize.minimize(loss, np.zeros(standard.shape[1]), jac=True, method="L-BFGS-B")
+    weights = found.x[:-1] / spread
+    return Ranker(weights, found.x[-1] - weights @ centre)
+
+
+def report(name: str, groups: Sequence[Group]) -> None:
+    """Of the draft that a fit to the other sentences puts first."""
+    chosen, chances = np.zeros(len(groups)), np.zeros(len(groups))
+    for fold in range(FOLDS):
+        ranker = fit([group for row, group in enumerate(groups) if row % FOLDS != fold])
+        for row in range(fold, len(groups), FOLDS):
+            logits = ranker.logits(groups[row].signs)
+            chosen[row], chances[row] = groups[row].clean[logits.argmax()], expit(logits.max())
+    print(f"{name}: {sum(len(group.clean) for group in groups):,} drafts, {FOLDS} folds")
+    for domain in dict.fromkeys(group.domain for group in groups):
+        own = [row for row, group in enumerate(groups) if group.domain == domain]
+        rates = (np.mean([pick(groups[row].clean) for row in own]) for pick in (np.mean, np.max))
+        print(
+            f"  {domain}: {len(own)} sentences; clean {chosen[own].mean():.0%} at confidence "
+            f"{chances[own].mean():.0%}; " + "at random {:.0%}; at best {:.0%}".format(*rates)
+        )
+    print(f"  AUC of the confidence: {roc_auc_score(chosen, chances):.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("data")
+    parser.add_argument("--labels", type=Path, default=LABELS)
+    parser.add_argument("--reviewer", default=DEFAULT_REVIEWER)
+    parser.add_argument("--write", type=Path, help="the weights, as in ranked/rankers.json")
+    parser.add_argument("--unlabelled", type=Path, help="the shortlisted drafts that lack a label")
+    arguments = parser.parse_args()
+    run = Run(arguments.run)
+    assert isinstance(run, EditRun)
+    run, labels = run.with_preset(CAREFUL, arguments.reviewer), read_labels(arguments.labels)
+    groups: dict[str, list[Group]] = {FAST: [], CAREFUL: []}
+    unlabelled: list[Transfer] = []
+    for domain in find_domains(arguments.data).values():
+        for name, group in groups_of(run, domain, labels, unlabelled):
+            groups[name].append(group)
+    require(len(groups[CAREFUL]) >= FOLDS, "too few of this run's drafts have a label")
+    print(f"{len(unlabelled):,} shortlisted drafts have no label")
+    stored = {}
+    for name, signs in (FAST, WORD_SIGNS), (CAREFUL, ALL_SIGNS):
+        report(name, groups[name])
+        weights, intercept = fit(groups[name])
+        values = np.round([intercept, *weights], DIGITS).tolist()
+        stored[name] = dict(zip(["intercept", *signs], values, strict=True))
+    if arguments.write:
+        write_text(arguments.write, json.dumps(stored, indent=1) + "\n")
+    if arguments.unlabelled:
+        write_outputs(arguments.unlabelled, unlabelled)
+
+
+if __name__ == "__main__":
+    main()

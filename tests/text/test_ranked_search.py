@@ -1,0 +1,208 @@
+"""The searches fast and careful, their confidence, and the script that tunes them."""
+
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from text_pipeline import EditSettings, Run
+from text_pipeline._data.corpus import find_domains
+from text_pipeline._data.exemplars import tuning_sentences
+from text_pipeline._data.spans import keys_of
+from text_pipeline._data.tiny import _WORDS
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
+from text_pipeline._models.matte_edit.ngrams import Lexicon, is_negated
+from text_pipeline._models.matte_edit.phrases import replaced
+from text_pipeline._models.matte_edit.ranked.company import Company, spread_to_conjuncts
+from text_pipeline._models.matte_edit.ranked.gaps import plans_of
+from text_pipeline._models.matte_edit.ranked.grammar import negations, with_article
+from text_pipeline._models.matte_edit.ranked.reviewer import Reviewer
+from text_pipeline._models.matte_edit.ranked.signs import Inspector
+from text_pipeline._models.matte_edit.reader import Reader
+from text_pipeline._models.matte_edit.usage import Usage
+from theory_checks import InputError
+
+NEGATIVE, POSITIVE = (set(words.split("|")) for words in _WORDS["food"][1:])
+LINES = ["The soup was stale and bland.", "We came on a tuesday.", "The soup was great and tasty."]
+
+
+@pytest.fixture(scope="module")
+def careful(editor, small_models):
+    return editor.with_preset("careful", str(small_models / "gpt2"))
+
+
+@pytest.mark.parametrize(
+    ("source", "wanted"),
+    [
+        ("we didn't like it .", "we liked it ."),
+        ("it does not work .", "it works ."),
+        ("i won't be back .", "i will be back ."),
+        ("i will definitely be back .", "i won't be back ."),
+        ("we liked it .", "we didn't like it ."),
+        ("it's worth it .", "it's not worth it ."),
+        ("no one helped .", "everyone helped ."),
+        ("it isn't good at all .", "it isn't good ."),
+    ],
+)
+def test_grammar_turns_a_negation_and_keeps_the_tense(source, wanted):
+    keys, known = source.split(), {"like", "liked", "liking", "work", "works", "working"}
+    found = [replaced(keys, [span], [phrase]) for span, phrase in negations(keys, known)]
+    assert wanted.split() in found
+    assert not any(" ".join(one).count("n't") > 1 for one in found)
+
+
+def test_an_article_follows_its_word():
+    keys = ["an", "amazing", "job"]
+    assert with_article(keys, (1, 2), ("poor",)) == ((0, 2), ("a", "poor"))
+    assert with_article(keys, (1, 2), ()) == ((0, 2), ("a",))
+    assert with_article(keys, (1, 2), ("awful",)) == ((1, 2), ("awful",))
+
+
+def test_the_first_plan_hides_each_item_of_a_list_and_spares_a_weaker_neighbour():
+    keys = "excellent chinese food and friendly staff .".split()
+    pulls = np.array([-0.8, -0.2, 0, -0.2, -0.6, 0, 0])
+    plans = plans_of(keys, pulls, np.zeros(7), [True] * 6 + [False])
+    assert plans[0] == ((0, 1), (4, 5))
+    assert plans_of(keys, pulls, np.zeros(7), [False] * 7) == [((6, 6),)]
+
+
+def test_words_learn_from_their_company():
+    texts = ["it was great and spotless .", "it was awful and dreary .", "it was spotless ."]
+    corpus = [text.split() for text in [*texts, "it was dreary .", "we ate the soup ."] * 30]
+    lexicon = Lexicon.of(corpus)
+    usage, number = Usage.of(lexicon, lexicon.number(corpus)), lexicon.numbers
+    weights = np.zeros(2 * len(lexicon) + 1)
+    weights[[number["great"], number["awful"]]] = 1, -1
+    reader = spread_to_conjuncts(
+        Reader(weights, np.arange(len(weights) - 1), weights), lexicon, usage
+    )
+    own, negated = reader.of_words(lexicon)
+    assert own[number["spotless"]] > 0.5 > own[number["soup"]] == 0 > -0.5 > own[number["dreary"]]
+    assert negated[number["spotless"]] < 0 < negated[number["dreary"]]
+    company = Company(usage)
+    alike = company.before @ company.before[number["great"]]
+    assert alike[number["awful"]] == pytest.approx(1) and alike[number["soup"]] == 0
+    usual, jumbled = (company.gains(lexicon.number([t.split()])) for t in ("it was", "was it"))
+    assert usual[1] > 1 and jumbled[1] < -1
+
+
+def test_both_ways_to_find_a_negation_agree():
+    keys = "it was not very good but we never go there at all now , ever".split()
+    lexicon = Lexicon.of([keys] * 2)
+    by_array = lexicon.features(lexicon.number([keys]))[:-1, 0] >= len(lexicon)
+    for at, key in enumerate(keys):
+        assert is_negated(keys[:at]) == by_array[at] or key in ("but", ",")
+
+
+def test_signs_show_a_half_flip_and_a_stranded_word(editor):
+    inspector = Inspector(editor.model, editor.fitted_style("positive", "food"))
+
+    def signs(text, *fills):
+        source = Draft.of(text.split())
+        draft = source.edited([Fill((at, at + 1), phrase, 0.0) for at, phrase in fills])
+        return inspector.of_drafts([draft], [source], [0])
+
+    text = "the soup was stale and bland ."
+    half, whole = signs(text, (3, ("fresh",))), signs(text, (3, ("fresh",)), (5, ("tasty",)))
+    assert half.leftover > whole.leftover == 0 and half.worst_clause < whole.worst_clause
+    assert signs("it was not fresh at all", (2, ())).stranded == 1
+    assert signs("it was not fresh all day", (2, ())).stranded == 0
+
+
+def test_the_reviewer_reads_a_tree_as_it_reads_each_sentence(small_models):
+    reviewer = Reviewer(str(small_models / "gpt2"), torch.device("cpu"))
+    texts = ["the soup was stale .", "the soup was fresh .", "our soup was stale", "the soup"]
+    sentences = [text.split() for text in texts]
+    for keys, nats in zip(sentences, reviewer.word_nats(sentences), strict=True):
+        pieces = torch.tensor([[reviewer._start, *sum(reviewer._pieces(keys), [])]])  # noqa: RUF017
+        log_p = reviewer._model(pieces).logits[0, :-1].log_softmax(dim=1)
+        np.testing.assert_allclose(nats, -log_p.gather(1, pieces.T[1:])[:, 0], atol=1e-4)
+
+
+def test_careful_flips_every_item_whatever_lines_come_with_it(careful, editor):
+    rewrites = careful.explain(LINES, to="positive", domain="food")
+    words = set(keys_of(rewrites[0].output))
+    assert words & POSITIVE and not words & NEGATIVE and "soup" in words
+    assert careful.explain(LINES[:1], to="positive", domain="food") == rewrites[:1]
+    assert len({json.dumps(run.identity) for run in (careful, editor, editor.with_search())}) == 3
+
+
+def test_a_doubtful_line_comes_back_as_it_was_and_says_so(command, editor, tmp_path):
+    sure, doubtful, settled = editor.explain(LINES, to="positive", strength=20)
+    assert 1 > sure.confidence > doubtful.confidence > 0 and settled.confidence is None
+    least = round((sure.confidence + doubtful.confidence) / 2, 3)
+    kept, left, _ = editor.explain(LINES, to="positive", strength=20, min_confidence=least)
+    assert kept == sure and left == (LINES[1], [], f"the confidence is below {least}")
+    assert left.confidence == doubtful.confidence
+    (tmp_path / "in.txt").write_text("\n".join(LINES))
+    words = ("text_pipeline", "transfer", editor.folder, tmp_path / "in.txt", "--to", "positive")
+    words += ("--strength", 20, "--min-confidence", least)
+    plain, explained = command(*words), command(*words, "--explain")
+    assert plain.out.splitlines() == explained.out.splitlines() == [sure.output, *LINES[1:]]
+    assert "line(s) 2: unchanged, as the confidence is below" in plain.err
+    assert f"(confidence {sure.confidence:.2f}" in explained.err
+
+
+def test_a_line_is_as_sure_as_all_its_sentences_together(editor):
+    parts = ["The soup was stale.", "The bread is awful."]
+    first, second, both = editor.explain([*parts, " ".join(parts)], to="positive", domain="food")
+    assert both.confidence == pytest.approx(first.confidence * second.confidence, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--min-confidence 50", "from 0 to 1"),
+        ("--min-confidence nan", "from 0 to 1"),
+        ("--min-confidence 0.5 --search classic", "gives no confidence"),
+        ("--reviewer gpt2", "needs --search careful"),
+        ("--search careful --reviewer .", "could not load"),
+    ],
+)
+def test_bad_choices_are_refused(command, editor, flags, cause):
+    words = ("text_pipeline", "transfer", editor.folder, "--to", "positive")
+    command(*words, *flags.split()).refused(cause)
+
+
+def test_a_run_that_names_no_search_keeps_classic_and_can_take_another(editor, tmp_path):
+    folder = shutil.copytree(editor.folder, tmp_path / "run")
+    stored = json.loads((folder / "model.json").read_text())
+    assert stored.pop("search preset") == "fast"
+    (folder / "model.json").write_text(json.dumps(stored))
+    old = Run(folder)
+    assert old.identity == editor.with_preset("classic").identity
+    assert old.explain(LINES, to="positive")[0].confidence is None
+    fast = old.with_preset("fast")
+    assert fast.transfer(LINES, to="positive") == editor.transfer(LINES, to="positive")
+
+
+def test_quick_shares_its_sample_among_the_domains(command, corpus, small_edit, tmp_path):
+    words = ("text_pipeline", "train", "--data", corpus, "--out", tmp_path, "--preset", "quick")
+    small = ("--backbone", small_edit.backbone, "--total-sample", 90, "--spoilt", 20, "--steps", 2)
+    assert command(*words, *small).status == 0
+    run = Run(tmp_path)
+    assert run.settings.views == 1 and np.bincount(run._pool.u).tolist() == [30, 30, 30]
+    with pytest.raises(InputError, match="only preset"):
+        EditSettings.preset("tiny")
+
+
+def test_tuning_learns_what_the_labels_reward(benchmark, careful, corpus, small_models, tmp_path):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "tune_search.py"))
+    digest, lines = script["digest"], ["source\tclean\tother"]
+    texts = [r.text for r in tuning_sentences(find_domains(corpus)["food"]) if not r.sentiment()]
+    search, keys = careful.ranked_search("positive", "food", 1.0), list(map(keys_of, texts[:15]))
+    attempts = search.begin(keys, [[key.isalpha() for key in own] for own in keys], None)
+    for own, drafts in zip(keys, search.candidates(attempts), strict=True):
+        sides = {True: [], False: []}
+        for one in drafts:
+            sides[len(one.options) == 1].append(digest(one.draft.keys))
+        lines.append("\t".join([digest(own), *map(" ".join, sides.values())]))
+    (tmp_path / "labels.tsv").write_text("\n".join(lines))
+    flags = ("--labels", tmp_path / "labels.tsv", "--reviewer", small_models / "gpt2")
+    benchmark("tune_search.py", careful.folder, corpus, *flags, "--write", tmp_path / "w.json")
+    weights = json.loads((tmp_path / "w.json").read_text())
+    assert weights["fast"]["edits"] < -0.5 and "harm" in weights["careful"]

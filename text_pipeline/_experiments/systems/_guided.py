@@ -1,0 +1,34 @@
+"""matte-edit under the guidance of the classifiers of the method with confounders."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from text_pipeline._experiments.system import Setup
+from text_pipeline._experiments.systems._confounders import read_shared_groups, require_groups
+from text_pipeline._experiments.systems._edit import OnEditRun
+from text_pipeline._guiding import guided_styles
+from text_pipeline._models.confounders.settings import ConfounderSettings, Method
+from text_pipeline._models.matte_edit.ranked.presets import FAST
+from theory_checks._common.options import to_stored
+
+
+class GuidedEdit(OnEditRun):
+    """Its styles are not stored, as the run is shared."""
+
+    def __init__(self, method: Method) -> None:
+        super().__init__(preset=FAST)
+        self.method = method
+
+    def identity(self, setup: Setup) -> Mapping[str, Any]:
+        require_groups(self.name, setup)
+        return {**super().identity(setup), "guides": to_stored(self._guides(setup))}
+
+    def fit(self, setup: Setup) -> None:
+        super().fit(setup)
+        settings = self._guides(setup)
+        styles = guided_styles(self.run, read_shared_groups(setup, settings), settings)
+        self.run = self.run.with_styles(dict(zip(self.styles, styles, strict=True)))
+
+    def _guides(self, setup: Setup) -> ConfounderSettings:
+        return replace(setup.settings_of(ConfounderSettings), method=self.method, seed=0)

@@ -1,0 +1,112 @@
+"""From a sentence's possible fills to its best drafts, by their words alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
+from text_pipeline._models.matte_edit.phrases import Span
+from text_pipeline._models.matte_edit.ranked.fills import Option
+from text_pipeline._models.matte_edit.ranked.presets import Effort
+from text_pipeline._models.matte_edit.ranked.ranker import Ranker
+from text_pipeline._models.matte_edit.ranked.signs import Inspector
+from theory_checks._types import Floats
+
+_MOST_FILLS = 5  # of a draft
+_SURE = 0.7  # an opinion beyond which there is no bonus
+_SAME_SPANS = 0.7  # what a draft loses in rank for each better one that edits the same spans
+_HOPELESS = 2.0  # how far behind the best a draft may be, and yet get another fill
+
+
+class Candidate(NamedTuple):
+    draft: Draft
+    options: tuple[Option, ...]
+    signs: Floats
+    opinion: float
+    bonus: float  # for the style that it reaches, and what it keeps; no part of its confidence
+    score: float
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return tuple(option.span for option in self.options)
+
+
+class Beam:
+    def __init__(
+        self, inspector: Inspector, ranker: Ranker, effort: Effort, strength: float
+    ) -> None:
+        self._inspector, self._ranker, self._effort = inspector, ranker, effort
+        self._reach = strength * effort.reach
+
+    def candidates(
+        self, sources: Sequence[Draft], options: Sequence[Sequence[Option]]
+    ) -> list[list[Candidate]]:
+        """All that were scored, for each source."""
+        found = self._scored(sources, [[(option,) for option in own] for own in options])
+        kept = [[one.options[0] for one in varied(own, self._effort.fills)] for own in found]
+        latest = found
+        for _ in range(_MOST_FILLS - 1):
+            grown = list(map(self._grown, latest, found, kept))
+            if not any(grown):
+                break
+            latest = self._scored(sources, grown)
+            found = [old + new for old, new in zip(found, latest, strict=True)]
+        return found
+
+    def _grown(
+        self, latest: list[Candidate], found: list[Candidate], kept: list[Option]
+    ) -> list[tuple[Option, ...]]:
+        least = max((one.score for one in found), default=0.0) - _HOPELESS
+        grown = [
+            tuple(sorted((*one.options, option)))
+            for one in varied([one for one in latest if one.score >= least], self._effort.width)
+            for option in kept
+            if all(_apart(option.span, span) for span in one.spans)
+        ]
+        return list(dict.fromkeys(grown))
+
+    def _scored(
+        self, sources: Sequence[Draft], choices: Sequence[Sequence[tuple[Option, ...]]]
+    ) -> list[list[Candidate]]:
+        rows = [row for row, own in enumerate(choices) for _ in own]
+        found: list[list[Candidate]] = [[] for _ in sources]
+        if not rows:
+            return found
+        chosen = [options for own in choices for options in own]
+        drafts = [
+            sources[row].edited([Fill(one.span, one.phrase, -one.disturbance) for one in options])
+            for row, options in zip(rows, chosen, strict=True)
+        ]
+        of_fills = np.array([one.signs for options in chosen for one in options], dtype=float)
+        of_fills = np.add.reduceat(of_fills, np.cumsum([0, *map(len, chosen[:-1])]))
+        of_drafts = self._inspector.of_drafts(drafts, sources, rows)
+        signs = np.column_stack([of_fills, *of_drafts])
+        bonuses = self._reach * np.minimum(of_drafts.opinion, _SURE)
+        bonuses += self._effort.keep * np.array([draft.merit for draft in drafts])
+        numbers = np.column_stack(
+            [of_drafts.opinion, bonuses, self._ranker.logits(signs) + bonuses]
+        )
+        for place, (row, own) in enumerate(zip(rows, numbers.tolist(), strict=True)):
+            if any(key[0].isalnum() for key in drafts[place].keys):
+                found[row].append(Candidate(drafts[place], chosen[place], signs[place], *own))
+        return found
+
+
+def varied(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+    """The best, each with other words. Drafts of one shape tend to share a flaw, so take turns."""
+    shapes = Counter[tuple[Span, ...]]()
+    ranks: dict[tuple[str, ...], tuple[float, int, Candidate]] = {}
+    for place, one in enumerate(sorted(candidates, key=lambda one: -one.score)):
+        if one.draft.keys not in ranks:
+            ranks[one.draft.keys] = _SAME_SPANS * shapes[one.spans] - one.score, place, one
+            shapes[one.spans] += 1
+    return [one for _, _, one in sorted(ranks.values())[:count]]
+
+
+def _apart(first: Span, second: Span) -> bool:
+    """Two spans may touch, unless one is an insertion."""
+    if first[0] == first[1] or second[0] == second[1]:
+        return first[1] < second[0] or second[1] < first[0]
+    return first[1] <= second[0] or second[1] <= first[0]

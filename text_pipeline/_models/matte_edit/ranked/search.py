@@ -1,0 +1,134 @@
+"""From sentences to their likeliest clean drafts, each with that likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from text_pipeline._core.backbone import Keys
+from text_pipeline._core.run_folder import digest_of
+from text_pipeline._models.matte_edit.drafts import Draft
+from text_pipeline._models.matte_edit.model import EditModel, Style
+from text_pipeline._models.matte_edit.ranked.beam import Beam, Candidate, varied
+from text_pipeline._models.matte_edit.ranked.fills import FillMaker, Request
+from text_pipeline._models.matte_edit.ranked.gaps import plans_of
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, EFFORTS, FAST, Effort
+from text_pipeline._models.matte_edit.ranked.ranker import Ranker
+from text_pipeline._models.matte_edit.ranked.review import REVIEW_SIGNS, review_signs
+from text_pipeline._models.matte_edit.ranked.reviewer import Reviewer
+from text_pipeline._models.matte_edit.ranked.signs import WORD_SIGNS, Inspector
+from theory_checks._types import Floats
+
+ALL_SIGNS = (*WORD_SIGNS, *REVIEW_SIGNS)
+
+_REVISION = 1
+_SETTLED = 0.6  # an opinion that needs no edit
+_AGAINST = 0.075  # the leftover from which a sentence speaks against the style
+_LEAST_PROMISE = 1e-3  # of an edit's confidence times the strength
+
+
+def ranked_identity(preset: str, reviewer: Reviewer | None) -> dict[str, str | int]:
+    """What decides this search's outputs, beside the run."""
+    weights = [Ranker.shipped(FAST, WORD_SIGNS), Ranker.shipped(CAREFUL, ALL_SIGNS)]
+    settings = digest_of([EFFORTS[preset], [[*one.weights, one.intercept] for one in weights]])
+    identity: dict[str, str | int] = {"search revision": _REVISION, "search settings": settings}
+    return identity | ({"reviewer revision": reviewer.revision} if reviewer else {})
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One sentence's search. `opinion` is the words', about `best`."""
+
+    source: Draft
+    free: Sequence[bool]
+    u: int | None
+    speaks_against: bool
+    best: Draft
+    opinion: float
+    confidence: float | None = None
+
+
+class RankedSearch:
+    """With a `reviewer`, the best drafts by their words are read again by pretrained models."""
+
+    def __init__(
+        self,
+        model: EditModel,
+        style: Style,
+        effort: Effort,
+        strength: float,
+        reviewer: Reviewer | None,
+    ) -> None:
+        self._model, self._effort, self._strength = model, effort, strength
+        self._inspector, self._reviewer = Inspector(model, style), reviewer
+        self._fills = FillMaker(model, style, self._inspector, effort)
+        self._by_words = Ranker.shipped(FAST, WORD_SIGNS)
+        self._by_all = Ranker.shipped(CAREFUL, ALL_SIGNS)
+
+    def begin(
+        self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]], u: int | None
+    ) -> list[Attempt]:
+        drafts = [Draft.of(keys) for keys in sentences]
+        signs = self._inspector.of_drafts(drafts, drafts, list(range(len(drafts))))
+        against = (signs.leftover >= _AGAINST).tolist()
+        return [
+            Attempt(draft, free[row], u, against[row], draft, float(signs.opinion[row]))
+            for row, draft in enumerate(drafts)
+        ]
+
+    def speaks_against(self, attempt: Attempt) -> bool:
+        return attempt.speaks_against
+
+    def is_settled(self, attempt: Attempt) -> bool:
+        return attempt.opinion >= _SETTLED and not attempt.speaks_against
+
+    def improve(self, attempts: Sequence[Attempt]) -> None:
+        attempts = [attempt for attempt in attempts if not self.is_settled(attempt)]
+        if not attempts or not self._strength:
+            return
+        shortlists = self.shortlists(attempts, self._effort.reviewed or 1)
+        ranker = self._by_all if self._reviewer else self._by_words
+        for attempt, drafts, signs in zip(
+            attempts, shortlists, self.signs(attempts, shortlists), strict=True
+        ):
+            if not drafts:
+                continue
+            logits = ranker.logits(signs)
+            best = int(np.argmax(logits + [one.bonus for one in drafts]))
+            confidence = float(expit(logits[best]))
+            if confidence * self._strength >= _LEAST_PROMISE:
+                attempt.best, attempt.confidence = drafts[best].draft, confidence
+                attempt.opinion = drafts[best].opinion
+
+    def shortlists(self, attempts: Sequence[Attempt], length: int) -> list[list[Candidate]]:
+        """The best drafts by their words, of those that move towards the style."""
+        return [
+            varied([one for one in found if one.opinion > attempt.opinion], length)
+            for attempt, found in zip(attempts, self.candidates(attempts), strict=True)
+        ]
+
+    def candidates(self, attempts: Sequence[Attempt]) -> list[list[Candidate]]:
+        inspector, requests = self._inspector, []
+        for attempt in attempts:
+            keys = attempt.source.keys
+            naming = inspector.words.naming[list(map(inspector.number, keys))]
+            plans = plans_of(keys, inspector.pulls(keys), naming, attempt.free)
+            requests.append(Request(keys, attempt.free, plans[: self._effort.plans], attempt.u))
+        beam = Beam(inspector, self._by_words, self._effort, self._strength)
+        return beam.candidates([one.source for one in attempts], self._fills.options(requests))
+
+    def signs(
+        self, attempts: Sequence[Attempt], shortlists: Sequence[Sequence[Candidate]]
+    ) -> list[Floats]:
+        """For each attempt, [drafts, signs]: `ALL_SIGNS` with a reviewer, or else `WORD_SIGNS`."""
+        found = [np.array([one.signs for one in drafts]) for drafts in shortlists]
+        if self._reviewer:
+            for row, (attempt, drafts) in enumerate(zip(attempts, shortlists, strict=True)):
+                if drafts:
+                    read = attempt.source, [one.draft for one in drafts]
+                    review = review_signs(
+                        self._model, self._inspector.reader, self._reviewer, *read
+                    )
+                    found[row] = np.hstack([found[row], review])
+        return found

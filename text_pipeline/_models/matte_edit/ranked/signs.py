@@ -1,0 +1,210 @@
+"""The signs of a good or a bad draft. The ranker weighs them, and knows nothing else."""
+
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from text_pipeline._core.backbone import Keys
+from text_pipeline._data.spans import is_plain
+from text_pipeline._models.matte_edit.drafts import Draft
+from text_pipeline._models.matte_edit.model import EditModel, Style
+from text_pipeline._models.matte_edit.ngrams import RARE, SCOPE, ends_scope, negates
+from text_pipeline._models.matte_edit.phrases import Phrase, Span
+from text_pipeline._models.matte_edit.ranked.company import Company, spread_to_conjuncts
+from text_pipeline._models.matte_edit.ranked.grammar import NEED_NEGATION, is_auxiliary
+from text_pipeline._models.matte_edit.search_weights import SearchWeights
+from text_pipeline._models.matte_edit.word_traits import WordTraits
+from theory_checks._types import Floats
+
+_MOST_PULL = 0.6  # of a word for a style, beyond which no more is gained
+_MOST_SURPRISE = 14.0  # nats
+_OPINIONS = (-1.5, 1.0)
+_LEFTOVER_SCALE = 0.3
+
+
+class FillSigns(NamedTuple):
+    """Of one fill. A draft has the sum of its fills'."""
+
+    edits: float
+    surprise: float  # the decoder's nats, after the intervention; 0 for a fill from grammar
+    affirms: float
+    negates: float
+    by_grammar: float
+    guessed_negation: float
+    turned_pull: float  # what the words after a negation gain by its coming or going
+    deletes: float
+    inserts: float
+    appends: float
+    removed_words: float
+    written_words: float
+    lost_content: float
+    new_content: float
+    lost_verb: float
+    unlike_before: float  # how the old and the new words differ in the words that precede them
+    unlike_after: float
+    unlike_meaning: float
+    removed_pull: float  # against the style
+    written_pull: float  # for it
+    idle: float
+
+
+class DraftSigns(NamedTuple):
+    """Of a whole draft, by its words alone. Each is an array over drafts."""
+
+    opinion: Floats
+    worst_clause: Floats
+    leftover: Floats
+    worst_leftover: Floats
+    gain: Floats  # of each word from the two before it, less the source's
+    oddness: Floats  # the sum of the negative gains, less the source's
+    clashes: Floats
+    mixed: Floats  # whether it both negates and changes other words
+    stranded: Floats  # words such as "any", whose negation has gone
+    source_pull: Floats  # of its strongest word against the style
+    source_length: Floats
+
+
+WORD_SIGNS = (*FillSigns._fields, *DraftSigns._fields)
+
+
+class Inspector:
+    """Finds the signs that need no pretrained model."""
+
+    def __init__(self, model: EditModel, style: Style) -> None:
+        self._lexicon, self._kept = model.lexicon, style.kept
+        self.reader = spread_to_conjuncts(style.reader, model.lexicon, model.usage)
+        self.words = WordTraits(model.lexicon, model.usage, self.reader, SearchWeights())
+        self.company = Company(model.usage)
+        decoder = model.network.decoder
+        meanings = decoder.meanings.cpu().numpy()
+        self.meanings = np.zeros((len(model.lexicon), meanings.shape[1]), np.float32)
+        numbers = [model.lexicon.numbers[word] for word in decoder.words]
+        self.meanings[numbers] = meanings / np.linalg.norm(meanings, axis=1)[:, None].clip(1e-9)
+        self._ends_clause = np.array([ends_scope(word) for word in model.lexicon.words])
+        self._ends_clause[RARE] = False
+
+    def number(self, key: str) -> int:
+        return self._lexicon.numbers.get(key, RARE)
+
+    def pulls(self, keys: Keys) -> Floats:
+        """Of each word, for the style."""
+        return self.words.polarities(self._lexicon.number([keys]))[:-1]
+
+    def of_fill(
+        self, keys: Keys, pulls: Floats, span: Span, phrase: Phrase, surprise: float | None
+    ) -> FillSigns:
+        """`pulls` are those of `keys`. A fill from grammar has no `surprise`."""
+        (start, end), words = span, self.words
+        old = keys[start:end]
+        removed = [word for word in old if word not in phrase]
+        written = [word for word in phrase if word not in old]
+        was_negated, is_negated = any(map(negates, removed)), any(map(negates, written))
+        turns = was_negated != is_negated
+        before, after, meaning = self._likeness(old if surprise is not None else (), phrase)
+        removed_pull = -min(pulls[start:end].tolist(), default=0.0)
+        written_pull = max(words.pulls_after(keys[:start], phrase), default=0.0)
+        return FillSigns(
+            edits=1,
+            surprise=min(surprise or 0.0, _MOST_SURPRISE),
+            affirms=turns and was_negated,
+            negates=turns and is_negated,
+            by_grammar=surprise is None,
+            guessed_negation=turns and is_negated and surprise is not None,
+            turned_pull=self._turned_pull(keys[end:], is_negated) if turns else 0.0,
+            deletes=not written and not turns,
+            inserts=not removed and not turns,
+            appends=not old and not any(map(is_plain, keys[end:])),
+            removed_words=len(removed),
+            written_words=len(written),
+            lost_content=sum(map(words.content, removed)),
+            new_content=sum(map(words.content, written)),
+            lost_verb=any(map(is_auxiliary, removed)) != any(map(is_auxiliary, written))
+            and not turns,
+            unlike_before=1 - before,
+            unlike_after=1 - after,
+            unlike_meaning=1 - meaning,
+            removed_pull=min(removed_pull, _MOST_PULL),
+            written_pull=min(written_pull, _MOST_PULL),
+            idle=not any(map(words.is_polar, removed + written)),
+        )
+
+    def disturbance(self, old: Keys, new: Phrase) -> float:
+        """How much of C_o's evidence goes or comes; 0 unless the style is guided."""
+        if self._kept is None:
+            return 0.0
+        return sum(abs(self._kept[self.number(word)]) for word in set(old) ^ set(new))
+
+    def of_drafts(
+        self, drafts: Sequence[Draft], sources: Sequence[Draft], rows: list[int]
+    ) -> DraftSigns:
+        """`rows` has the place of each draft's source."""
+        text = self._lexicon.number(draft.keys for draft in [*sources, *drafts])
+        starts, own = text.starts[:-1], slice(len(sources), None)
+        weights = self.reader.by_place(self._lexicon, text)
+        opinions = np.add.reduceat(weights, starts) + self.reader.weights[-1]
+        opens_clause = self._ends_clause[text.words[:-1]]
+        clauses = np.add.reduceat(weights, np.flatnonzero(opens_clause))
+        worst_clauses = np.minimum.reduceat(clauses, opens_clause.cumsum()[starts] - 1)
+        leftovers, gains = self.words.leftovers(text), self.company.gains(text)
+        gain = np.add.reduceat(gains, starts)
+        oddness = np.add.reduceat(np.maximum(-gains, 0), starts)
+        pull = -np.minimum.reduceat(self.words.polarities(text), starts)
+        return DraftSigns(
+            opinion=opinions[own].clip(*_OPINIONS),
+            worst_clause=worst_clauses[own].clip(_OPINIONS[0], 0),
+            leftover=np.add.reduceat(leftovers, starts)[own],
+            worst_leftover=np.tanh(np.maximum.reduceat(leftovers, starts)[own] / _LEFTOVER_SCALE),
+            gain=gain[own] - gain[rows],
+            oddness=oddness[own] - oddness[rows],
+            clashes=np.array([draft.clashes() for draft in drafts]),
+            mixed=np.array([_is_mixed(draft) for draft in drafts]),
+            stranded=np.array(
+                [_stranded(d, sources[r]) for d, r in zip(drafts, rows, strict=True)]
+            ),
+            source_pull=pull[rows].clip(0, _MOST_PULL),
+            source_length=np.log(np.diff(text.starts)[rows]),
+        )
+
+    def _turned_pull(self, following: Keys, is_negated: bool) -> float:
+        reached = takewhile(lambda key: not ends_scope(key), following[:SCOPE])
+        own = [0.0, *(self.words.pulls_after((), [key])[0] for key in reached)]
+        pull = max(own) + min(own)
+        return max(-_MOST_PULL, min(-pull if is_negated else pull, _MOST_PULL))
+
+    def _likeness(self, old: Keys, new: Phrase) -> tuple[float, float, float]:
+        """In the words before, in the words after, and in meaning."""
+        if not old or not new:
+            return 1.0, 1.0, 1.0
+        olds, news = list(map(self.number, old)), list(map(self.number, new))
+        before, after = self.company.before, self.company.after
+        # The lexicon has the rarest words last, and they carry the meaning.
+        return (
+            float(before[olds[0]] @ before[news[0]]),
+            float(after[olds[-1]] @ after[news[-1]]),
+            float(self.meanings[max(olds)] @ self.meanings[max(news)]),
+        )
+
+
+def _is_mixed(draft: Draft) -> bool:
+    written = [at for at, origin in enumerate(draft.origins) if origin is None]
+    return (
+        len(written) > 1
+        and written[-1] - written[0] >= len(written)
+        and any(negates(draft.keys[at]) for at in written)
+    )
+
+
+def _stranded(draft: Draft, source: Draft) -> int:
+    if NEED_NEGATION.isdisjoint(draft.keys):
+        return 0
+    return max(0, _unlicensed(draft.keys) - _unlicensed(source.keys))
+
+
+def _unlicensed(keys: Keys) -> int:
+    count, negated = 0, False
+    for before, key in pairwise(["", *keys]):
+        count += key in NEED_NEGATION and not negated and (key != "all" or before == "at")
+        negated = negated or negates(key)
+    return count
