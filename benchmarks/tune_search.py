@@ -26,17 +26,20 @@ from text_pipeline._data.outputs import Transfer, write_outputs
 from text_pipeline._data.spans import find_words
 from text_pipeline._data.surface import free_words
 from text_pipeline._models.matte_edit.ranked.beam import varied
-from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, DEFAULT_REVIEWER, EFFORTS, FAST
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, FAST
 from text_pipeline._models.matte_edit.ranked.ranker import Ranker
 from text_pipeline._models.matte_edit.ranked.search import ALL_SIGNS
 from text_pipeline._models.matte_edit.ranked.signs import WORD_SIGNS
 from text_pipeline._models.matte_edit.run import EditRun
 from theory_checks._common.errors import require
 from theory_checks._common.files import write_text
+from theory_checks._common.log import say
 from theory_checks._types import Floats
 
 LABELS = Path(__file__).with_name("search_labels.tsv")
 FOLDS, RIDGE, SENTENCE_WEIGHT, DIGITS = 5, 3.0, 3.0, 3
+STRENGTHS = (0.1, 1.0)  # the lower one finds the drafts that stop short
+TO_LABEL = 3  # drafts of a sentence
 Labels = dict[str, dict[str, bool]]  # by the digests of a source and of its draft
 
 
@@ -62,8 +65,8 @@ def read_labels(path: Path) -> Labels:
 
 def groups_of(
     run: EditRun, domain: Domain, labels: Labels, unlabelled: list[Transfer]
-) -> Iterator[tuple[str, Group]]:
-    """For fast, every labelled draft that the search comes across; for careful, its shortlist."""
+) -> Iterator[Group]:
+    """Every labelled draft that careful comes across, with `ALL_SIGNS`."""
     for target, style in enumerate(SENTIMENTS):
         texts = [row.text for row in tuning_sentences(domain) if row.sentiment() != target]
         found = {text: find_words(text) for text in texts}
@@ -71,25 +74,23 @@ def groups_of(
         texts = [text for text in keys if digest(keys[text]) in labels]
         if not texts:
             continue
-        search = run.ranked_search(style, domain.name, 1.0)
+        say(f"{domain.name}, to {style}: {len(texts)} sentences")
+        gentle, search = (run.ranked_search(style, domain.name, one) for one in STRENGTHS)
         free = [free_words(text, found[text]) for text in texts]
         attempts = search.begin([keys[t] for t in texts], free, run.domains.index(domain.name))
-        shortlists = search.shortlists(attempts, EFFORTS[CAREFUL].reviewed)
-        for text, attempt, drafts, shortlist in zip(
-            texts, attempts, search.candidates(attempts), shortlists, strict=True
+        own = [labels[digest(keys[text])] for text in texts]
+        labelled = []
+        for row, (mild, usual) in enumerate(
+            zip(gentle.candidates(attempts), search.candidates(attempts), strict=True)
         ):
-            own = labels[digest(keys[text])]
-            for one in shortlist:
-                if digest(one.draft.keys) not in own:
-                    unlabelled.append(Transfer(text, " ".join(one.draft.keys), target))
-            drafts = varied([one for one in drafts if digest(one.draft.keys) in own], len(own))
-            shortlist = [one for one in shortlist if digest(one.draft.keys) in own]
-            if drafts:
-                clean = np.array([own[digest(one.draft.keys)] for one in drafts], dtype=float)
-                yield FAST, Group(domain.name, np.array([one.signs for one in drafts]), clean)
-            if shortlist:
-                clean = np.array([own[digest(one.draft.keys)] for one in shortlist], dtype=float)
-                yield CAREFUL, Group(domain.name, search.signs([attempt], [shortlist])[0], clean)
+            known = [one for one in mild + usual if digest(one.draft.keys) in own[row]]
+            labelled.append(varied(known, len(known)))
+            for one in varied(usual, TO_LABEL):
+                if digest(one.draft.keys) not in own[row]:
+                    unlabelled.append(Transfer(texts[row], " ".join(one.draft.keys), target))
+        for row, signs in enumerate(search.signs(attempts, labelled)):
+            if clean := [own[row][digest(one.draft.keys)] for one in labelled[row]]:
+                yield Group(domain.name, signs, np.array(clean, dtype=float))
 
 
 def fit(groups: Sequence[Group]) -> Ranker:
@@ -142,24 +143,22 @@ def main() -> None:
     parser.add_argument("run")
     parser.add_argument("data")
     parser.add_argument("--labels", type=Path, default=LABELS)
-    parser.add_argument("--reviewer", default=DEFAULT_REVIEWER)
     parser.add_argument("--write", type=Path, help="the weights, as in ranked/rankers.json")
-    parser.add_argument("--unlabelled", type=Path, help="the shortlisted drafts that lack a label")
+    parser.add_argument("--unlabelled", type=Path, help="the best drafts that lack a label")
     arguments = parser.parse_args()
     run = Run(arguments.run)
-    assert isinstance(run, EditRun)
-    run, labels = run.with_preset(CAREFUL, arguments.reviewer), read_labels(arguments.labels)
-    groups: dict[str, list[Group]] = {FAST: [], CAREFUL: []}
+    if not isinstance(run, EditRun):
+        raise SystemExit(f"{arguments.run} is no matte-edit")
+    run, labels = run.with_preset(CAREFUL), read_labels(arguments.labels)
     unlabelled: list[Transfer] = []
-    for domain in find_domains(arguments.data).values():
-        for name, group in groups_of(run, domain, labels, unlabelled):
-            groups[name].append(group)
-    require(len(groups[CAREFUL]) >= FOLDS, "too few of this run's drafts have a label")
-    print(f"{len(unlabelled):,} shortlisted drafts have no label")
+    domains = find_domains(arguments.data).values()
+    groups = [group for domain in domains for group in groups_of(run, domain, labels, unlabelled)]
+    require(len(groups) >= FOLDS, "too few of this run's drafts have a label")
     stored = {}
     for name, signs in (FAST, WORD_SIGNS), (CAREFUL, ALL_SIGNS):
-        report(name, groups[name])
-        weights, intercept = fit(groups[name])
+        seen = [group._replace(signs=group.signs[:, : len(signs)]) for group in groups]
+        report(name, seen)
+        weights, intercept = fit(seen)
         values = np.round([intercept, *weights], DIGITS).tolist()
         stored[name] = dict(zip(["intercept", *signs], values, strict=True))
     if arguments.write:

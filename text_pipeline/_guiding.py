@@ -8,7 +8,7 @@ from text_pipeline._core.run import Run
 from text_pipeline._data.columns import Columns, as_columns
 from text_pipeline._data.corpus import Paths
 from text_pipeline._data.encoded import SPECIALS
-from text_pipeline._models.confounders.classifiers import Classifier, ClassifierFits
+from text_pipeline._models.confounders.classifiers import ClassifierFits
 from text_pipeline._models.confounders.corpus import Groups, read_groups
 from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
 from text_pipeline._models.confounders.training import fit_guides, word_vectors
@@ -19,6 +19,9 @@ from theory_checks._common.errors import InputError, require
 from theory_checks._types import Floats
 
 GUIDING_METHODS = ("full", "style-only", "erm")
+_LEAKED = 0.7  # of C_o's weights, which is taken from C_s's, as it too leans on the confounder
+_ORTHOGONAL_COST, _RARE_WORD_COST = 0.125, 1.0  # beside a unit of unevenness
+_SMOOTHING = 2.0
 
 
 def guide_editor(
@@ -57,11 +60,26 @@ def guided_styles(run: EditRun, groups: Groups, settings: ConfounderSettings) ->
     vectors = word_vectors(groups.vocabulary, str((run.folder / BACKBONE).resolve()))
     guides = fit_guides(ClassifierFits(groups, vectors.numpy(), settings), settings)
 
-    def by_editors_words(classifier: Classifier) -> Floats:
-        weights = dict(zip(groups.vocabulary.words, classifier.weights, strict=True))
-        weights |= dict.fromkeys(SPECIALS, 0.0)
-        return np.array([weights.get(word, 0.0) for word in run.model.lexicon.words])
+    def by_editors_words(values: Floats, unknown: float) -> Floats:
+        known = dict(list(zip(groups.vocabulary.words, values, strict=True))[len(SPECIALS) :])
+        return np.array([known.get(word, unknown) for word in run.model.lexicon.words])
 
-    kept = by_editors_words(guides["orthogonal"]) if "orthogonal" in guides else None
-    style = run.guided_style(by_editors_words(guides["style"]), kept)
+    weights, kept = guides["style"].weights, None
+    if "orthogonal" in guides:
+        orthogonal = guides["orthogonal"].weights
+        weights = weights - _LEAKED * orthogonal
+        costs = _unevenness(groups) + _ORTHOGONAL_COST * np.abs(orthogonal)
+        kept = by_editors_words(costs, _RARE_WORD_COST)
+    style = run.guided_style(by_editors_words(weights, 0.0), kept)
     return [style.opposite(), style]
+
+
+def _unevenness(groups: Groups) -> Floats:
+    """The spread of each word's log-frequency over the corpora of a group.
+
+    C_o only tells the two groups apart, and would let "lens" become "shirt" within one.
+    """
+    counts = groups.sentences.counts(len(groups.vocabulary))
+    by_corpus = np.array([counts[groups.corpus == n].sum(axis=0) for n in range(len(groups.names))])
+    log_shares = np.log((by_corpus + _SMOOTHING) / by_corpus.sum(axis=1, keepdims=True))
+    return np.sqrt(np.mean([log_shares[groups.labels == y].var(axis=0) for y in (0, 1)], axis=0))

@@ -19,6 +19,7 @@ from text_pipeline._experiments.named.punctuation import punctuation_task
 from text_pipeline._models.confounders.classifiers import Classifier
 from text_pipeline._models.confounders.losses import transfer_losses
 from text_pipeline._models.confounders.network import DIM, Networks
+from theory_checks import InputError
 
 
 @pytest.fixture(scope="module")
@@ -229,7 +230,9 @@ def test_the_categories_experiment(command, corpus, tiny, offline, tmp_path):
     assert command("text_pipeline", "experiment", "augmentation", *words).status == 0
     rows = csv.DictReader((words[3] / "augmentation.csv").read_text().splitlines())
     crossed = {row["system"]: float(row["accuracy_reversed"]) for row in rows}
-    assert crossed["no augmentation"] < min(crossed["edit-guided"], crossed["unconfounded text"])
+    assert crossed["no augmentation"] < min(
+        crossed["edit-guided-fast"], crossed["unconfounded text"]
+    )
     (data / "food.neg.txt").unlink()
     command("text_pipeline", "experiment", "categories", *words).refused("lacks food.neg")
 
@@ -246,7 +249,7 @@ def test_the_guided_editor_turns_the_style_and_pays_for_what_c_o_sees(
     written = set(run.transfer([source], to="b")[0].split()) - set(source.split())
     assert written and all(style.reader.weights[number[word]] > 0 for word in written)
     kept = style.kept.copy()
-    kept[[number[word] for word in written]] = 10
+    kept[[number[word] for word in written]] = 100
     wary = run.with_styles({"b": replace(style, kept=kept)})
     assert not written & set(wary.transfer([source], to="b")[0].split())
     command("text_pipeline", *words, folder).refused("'a' exists")

@@ -38,7 +38,7 @@ def clean_share(run, corpus, **choices):
     return clean / 40
 
 
-@pytest.mark.parametrize("search", ["fast", "classic"])
+@pytest.mark.parametrize("search", ["careful", "fast", "classic"])
 @pytest.mark.parametrize("domain", ["food", None])
 def test_sentiment_flips_and_the_subject_stays(editor, corpus, domain, search):
     assert clean_share(Run(editor.folder).with_preset(search), corpus, domain=domain) > 0.6

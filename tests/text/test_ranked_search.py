@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from text_pipeline import EditSettings, Run
 from text_pipeline._data.corpus import find_domains
@@ -20,7 +19,6 @@ from text_pipeline._models.matte_edit.phrases import replaced
 from text_pipeline._models.matte_edit.ranked.company import Company, spread_to_conjuncts
 from text_pipeline._models.matte_edit.ranked.gaps import plans_of
 from text_pipeline._models.matte_edit.ranked.grammar import negations, with_article
-from text_pipeline._models.matte_edit.ranked.reviewer import Reviewer
 from text_pipeline._models.matte_edit.ranked.signs import Inspector
 from text_pipeline._models.matte_edit.reader import Reader
 from text_pipeline._models.matte_edit.usage import Usage
@@ -28,11 +26,6 @@ from theory_checks import InputError
 
 NEGATIVE, POSITIVE = (set(words.split("|")) for words in _WORDS["food"][1:])
 LINES = ["The soup was stale and bland.", "We came on a tuesday.", "The soup was great and tasty."]
-
-
-@pytest.fixture(scope="module")
-def careful(editor, small_models):
-    return editor.with_preset("careful", str(small_models / "gpt2"))
 
 
 @pytest.mark.parametrize(
@@ -63,7 +56,7 @@ def test_an_article_follows_its_word():
 
 
 def test_the_first_plan_hides_each_item_of_a_list_and_spares_a_weaker_neighbour():
-    keys = "excellent chinese food and friendly staff .".split()
+    keys = keys_of("excellent chinese food and friendly staff .")
     pulls = np.array([-0.8, -0.2, 0, -0.2, -0.6, 0, 0])
     plans = plans_of(keys, pulls, np.zeros(7), [True] * 6 + [False])
     assert plans[0] == ((0, 1), (4, 5))
@@ -91,7 +84,7 @@ def test_words_learn_from_their_company():
 
 
 def test_both_ways_to_find_a_negation_agree():
-    keys = "it was not very good but we never go there at all now , ever".split()
+    keys = keys_of("it was not very good but we never go there at all now , ever")
     lexicon = Lexicon.of([keys] * 2)
     by_array = lexicon.features(lexicon.number([keys]))[:-1, 0] >= len(lexicon)
     for at, key in enumerate(keys):
@@ -113,22 +106,20 @@ def test_signs_show_a_half_flip_and_a_stranded_word(editor):
     assert signs("it was not fresh all day", (2, ())).stranded == 0
 
 
-def test_the_reviewer_reads_a_tree_as_it_reads_each_sentence(small_models):
-    reviewer = Reviewer(str(small_models / "gpt2"), torch.device("cpu"))
-    texts = ["the soup was stale .", "the soup was fresh .", "our soup was stale", "the soup"]
-    sentences = [text.split() for text in texts]
-    for keys, nats in zip(sentences, reviewer.word_nats(sentences), strict=True):
-        pieces = torch.tensor([[reviewer._start, *sum(reviewer._pieces(keys), [])]])  # noqa: RUF017
-        log_p = reviewer._model(pieces).logits[0, :-1].log_softmax(dim=1)
-        np.testing.assert_allclose(nats, -log_p.gather(1, pieces.T[1:])[:, 0], atol=1e-4)
-
-
-def test_careful_flips_every_item_whatever_lines_come_with_it(careful, editor):
-    rewrites = careful.explain(LINES, to="positive", domain="food")
+def test_every_item_is_flipped_whatever_lines_come_with_it(editor):
+    rewrites = editor.explain(LINES, to="positive", domain="food")
     words = set(keys_of(rewrites[0].output))
     assert words & POSITIVE and not words & NEGATIVE and "soup" in words
-    assert careful.explain(LINES[:1], to="positive", domain="food") == rewrites[:1]
-    assert len({json.dumps(run.identity) for run in (careful, editor, editor.with_search())}) == 3
+    assert editor.explain(LINES[:1], to="positive", domain="food") == rewrites[:1]
+    assert (
+        len(
+            {
+                json.dumps(run.identity)
+                for run in (editor, editor.with_preset("fast"), editor.with_search())
+            }
+        )
+        == 3
+    )
 
 
 def test_a_doubtful_line_comes_back_as_it_was_and_says_so(command, editor, tmp_path):
@@ -159,8 +150,6 @@ def test_a_line_is_as_sure_as_all_its_sentences_together(editor):
         ("--min-confidence 50", "from 0 to 1"),
         ("--min-confidence nan", "from 0 to 1"),
         ("--min-confidence 0.5 --search classic", "gives no confidence"),
-        ("--reviewer gpt2", "needs --search careful"),
-        ("--search careful --reviewer .", "could not load"),
     ],
 )
 def test_bad_choices_are_refused(command, editor, flags, cause):
@@ -171,13 +160,13 @@ def test_bad_choices_are_refused(command, editor, flags, cause):
 def test_a_run_that_names_no_search_keeps_classic_and_can_take_another(editor, tmp_path):
     folder = shutil.copytree(editor.folder, tmp_path / "run")
     stored = json.loads((folder / "model.json").read_text())
-    assert stored.pop("search preset") == "fast"
+    assert stored.pop("search preset") == "careful"
     (folder / "model.json").write_text(json.dumps(stored))
     old = Run(folder)
     assert old.identity == editor.with_preset("classic").identity
     assert old.explain(LINES, to="positive")[0].confidence is None
-    fast = old.with_preset("fast")
-    assert fast.transfer(LINES, to="positive") == editor.transfer(LINES, to="positive")
+    careful = old.with_preset("careful")
+    assert careful.transfer(LINES, to="positive") == editor.transfer(LINES, to="positive")
 
 
 def test_quick_shares_its_sample_among_the_domains(command, corpus, small_edit, tmp_path):
@@ -190,11 +179,11 @@ def test_quick_shares_its_sample_among_the_domains(command, corpus, small_edit, 
         EditSettings.preset("tiny")
 
 
-def test_tuning_learns_what_the_labels_reward(benchmark, careful, corpus, small_models, tmp_path):
+def test_tuning_learns_what_the_labels_reward(benchmark, editor, corpus, tmp_path):
     script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "tune_search.py"))
     digest, lines = script["digest"], ["source\tclean\tother"]
     texts = [r.text for r in tuning_sentences(find_domains(corpus)["food"]) if not r.sentiment()]
-    search, keys = careful.ranked_search("positive", "food", 1.0), list(map(keys_of, texts[:15]))
+    search, keys = editor.ranked_search("positive", "food", 1.0), list(map(keys_of, texts[:15]))
     attempts = search.begin(keys, [[key.isalpha() for key in own] for own in keys], None)
     for own, drafts in zip(keys, search.candidates(attempts), strict=True):
         sides = {True: [], False: []}
@@ -202,7 +191,7 @@ def test_tuning_learns_what_the_labels_reward(benchmark, careful, corpus, small_
             sides[len(one.options) == 1].append(digest(one.draft.keys))
         lines.append("\t".join([digest(own), *map(" ".join, sides.values())]))
     (tmp_path / "labels.tsv").write_text("\n".join(lines))
-    flags = ("--labels", tmp_path / "labels.tsv", "--reviewer", small_models / "gpt2")
-    benchmark("tune_search.py", careful.folder, corpus, *flags, "--write", tmp_path / "w.json")
+    flags = ("--labels", tmp_path / "labels.tsv")
+    benchmark("tune_search.py", editor.folder, corpus, *flags, "--write", tmp_path / "w.json")
     weights = json.loads((tmp_path / "w.json").read_text())
-    assert weights["fast"]["edits"] < -0.5 and "harm" in weights["careful"]
+    assert weights["fast"]["edits"] < -0.5 and "flaws" in weights["careful"]

@@ -74,7 +74,7 @@ def budgets(small_models):
     models = {"backbone": bert, "vae_encoder": bert, "vae_decoder": gpt2, "chat_model": gpt2}
     return (
         TINY_LSTM,
-        PretrainedSettings(**models, reviewer=gpt2, edit_sample=100, edit_steps=3, vae_steps=2),
+        PretrainedSettings(**models, edit_sample=100, edit_steps=3, vae_steps=2),
         ParaphraseSettings(paraphraser=t5, paraphrased=8),
         ConfounderSettings(backbone=bert, warm_steps=2, steps=2, batch_size=8),
     )

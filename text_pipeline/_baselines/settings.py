@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from text_pipeline._models.matte_edit.ranked.presets import DEFAULT_REVIEWER
 from text_pipeline._models.matte_edit.settings import EditSettings
 from theory_checks._common.options import option, validate_options
 
@@ -22,7 +21,6 @@ class PretrainedSettings:
         low=15,
         version_1=15_000,
     )
-    reviewer: str = option(DEFAULT_REVIEWER, "of edit-careful", version_1=DEFAULT_REVIEWER)
     vae_encoder: str = option("distilbert/distilbert-base-uncased", "of optimus-style")
     vae_decoder: str = option("distilbert/distilgpt2", "of optimus-style, and both ends of gpt2-ft")
     vae_steps: int = option(300, "training steps of these two, of 24 sentences each", low=1)

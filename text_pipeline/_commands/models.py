@@ -16,7 +16,7 @@ from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tiny import write_tiny_corpus
 from text_pipeline._models.lstm.anchoring import RULES
 from text_pipeline._models.lstm.settings import ModelName
-from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, DEFAULT_REVIEWER, SEARCHES
+from text_pipeline._models.matte_edit.ranked.presets import SEARCHES
 from text_pipeline._models.matte_edit.settings import EDIT_MODEL, QUICK, EditSettings
 from theory_checks._common.cli import Parser
 from theory_checks._common.errors import InputError, require
@@ -151,12 +151,7 @@ def transfer(parser: Parser, argv: list[str]) -> None:
     parser.add_argument(
         "--search",
         choices=SEARCHES,
-        help="of matte-edit; careful is cleaner and downloads a model (default: the run's)",
-    )
-    parser.add_argument(
-        "--reviewer",
-        metavar="LM",
-        help=f"of careful, by name or folder (default: {DEFAULT_REVIEWER})",
+        help="of matte-edit; fast is less clean than careful (default: the run's)",
     )
     parser.add_argument(
         "--min-confidence",
@@ -169,9 +164,6 @@ def transfer(parser: Parser, argv: list[str]) -> None:
     shared.add_device(parser)
     arguments = parser.parse_intermixed_args(argv)
     require(not (arguments.rule and arguments.explain), "no model takes both --rule and --explain")
-    require(
-        not arguments.reviewer or arguments.search == CAREFUL, "--reviewer needs --search careful"
-    )
     check_confidence(arguments.min_confidence)
     gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
     try:
@@ -179,7 +171,7 @@ def transfer(parser: Parser, argv: list[str]) -> None:
 
         run = Run(arguments.run, device=arguments.device, model=arguments.model)
         if arguments.search:
-            run = run.with_preset(arguments.search, arguments.reviewer)
+            run = run.with_preset(arguments.search)
         gc.freeze()
     finally:
         gc.enable()

@@ -207,13 +207,8 @@ class Run:
         """
         raise InputError(f"{self.folder} cannot add a domain; transfer without naming one instead")
 
-    def with_preset(self, search: str, reviewer: str | None = None) -> "Run":
-        """For matte-edit: this run with another search. Nothing is stored.
-
-        Args:
-            search: "fast", "careful" or "classic".
-            reviewer: the language model of "careful", by name or folder.
-        """
+    def with_preset(self, search: str) -> "Run":
+        """For matte-edit: this run with the search "fast", "careful" or "classic"."""
         raise InputError(f"{self.folder} has no searches to choose from; only matte-edit has")
 
     def load(self) -> None:

@@ -6,5 +6,5 @@ from text_pipeline._experiments.confounded.augmentation import augmentation_repo
 from text_pipeline._experiments.named import categories
 
 EXPERIMENT = replace(
-    categories.EXPERIMENT, report=augmentation_report, systems=("edit-guided", "edit-erm")
+    categories.EXPERIMENT, report=augmentation_report, systems=("edit-guided-fast", "edit-erm-fast")
 )

@@ -18,7 +18,7 @@ from text_pipeline._experiments.system import SHORT_DIGEST, Setup, system_revisi
 from text_pipeline._experiments.systems._released import PRETRAINED, adopt, had_same
 from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
 from text_pipeline._models.matte_edit.corpus import read_edit_corpus
-from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, CLASSIC
+from text_pipeline._models.matte_edit.ranked.presets import CLASSIC
 from text_pipeline._models.matte_edit.run import EditRun
 from text_pipeline._models.matte_edit.search_weights import FOR_NEW_RUNS, SearchWeights
 from text_pipeline._models.matte_edit.settings import EDIT_MODEL, EditSettings
@@ -138,10 +138,7 @@ class OnEditRun(EditSystem):
         return is_released and self._owner().is_version_1(setup)
 
     def train(self, setup: Setup, folder: Path) -> EditRun:
-        reviewer = (
-            setup.settings_of(PretrainedSettings).reviewer if self.preset == CAREFUL else None
-        )
-        return super().train(setup, folder).with_preset(self.preset, reviewer)
+        return super().train(setup, folder).with_preset(self.preset)
 
     def _owner(self) -> EditSystem:
         owner = copy.copy(SYSTEMS.load(EDIT_MODEL))

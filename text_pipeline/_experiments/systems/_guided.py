@@ -9,15 +9,15 @@ from text_pipeline._experiments.systems._confounders import read_shared_groups, 
 from text_pipeline._experiments.systems._edit import OnEditRun
 from text_pipeline._guiding import guided_styles
 from text_pipeline._models.confounders.settings import ConfounderSettings, Method
-from text_pipeline._models.matte_edit.ranked.presets import FAST
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL
 from theory_checks._common.options import to_stored
 
 
 class GuidedEdit(OnEditRun):
     """Its styles are not stored, as the run is shared."""
 
-    def __init__(self, method: Method) -> None:
-        super().__init__(preset=FAST)
+    def __init__(self, method: Method, preset: str = CAREFUL) -> None:
+        super().__init__(preset=preset)
         self.method = method
 
     def identity(self, setup: Setup) -> Mapping[str, Any]:

@@ -38,7 +38,7 @@ class Pool:
 class Style:
     """`inside` and `outside` are the mean s̃ at the reader's two ends of the pool.
 
-    A guided style has C_o's weight of each word in `kept`.
+    A guided style has in `kept` how far each word carries a confounder.
     """
 
     reader: Reader

@@ -17,15 +17,12 @@ from text_pipeline._data.spans import LONGEST_SENTENCE, keys_of
 from text_pipeline._models.matte_edit import storage
 from text_pipeline._models.matte_edit.model import Pool, Style
 from text_pipeline._models.matte_edit.ranked.presets import (
-    CAREFUL,
     CLASSIC,
-    DEFAULT_REVIEWER,
     EFFORTS,
     FAST,
     PRESET,
     SEARCHES,
 )
-from text_pipeline._models.matte_edit.ranked.reviewer import Reviewer
 from text_pipeline._models.matte_edit.ranked.search import RankedSearch, ranked_identity
 from text_pipeline._models.matte_edit.rewriting import rewrite_lines
 from text_pipeline._models.matte_edit.search import Search
@@ -46,7 +43,6 @@ class EditRun(SpanRun):
         self.search_weights = SearchWeights(**self.extras.get("search", {}))
         self.preset: str = self.extras.get(PRESET, CLASSIC)
         require(self.preset in SEARCHES, f"{self.folder} asks for an unknown search")
-        self._reviewer: Reviewer | None = None
         self.model = storage.load_edit_model(self)
         self._fits: dict[str, Fits] = {}
 
@@ -54,16 +50,10 @@ class EditRun(SpanRun):
     def identity(self) -> dict[str, Any]:
         if self.preset == CLASSIC:
             return super().identity | {"search": asdict(self.search_weights)}
-        return super().identity | {
-            "search": self.preset,
-            **ranked_identity(self.preset, self._reviewer),
-        }
+        return super().identity | ranked_identity(self.preset)
 
-    def with_preset(self, search: str, reviewer: str | None = None) -> "EditRun":
-        search = choose("search", search, SEARCHES)
-        require(search == CAREFUL or not reviewer, f"only the search {CAREFUL} has a reviewer")
-        loaded = Reviewer(reviewer or DEFAULT_REVIEWER, self.device) if search == CAREFUL else None
-        return self._changed(preset=search, _reviewer=loaded)
+    def with_preset(self, search: str) -> "EditRun":
+        return self._changed(preset=choose("search", search, SEARCHES))
 
     def with_search(self, **changes: Any) -> "EditRun":
         """This run with the search "classic", and some of its `search_weights` changed.
@@ -87,7 +77,7 @@ class EditRun(SpanRun):
         """A word is read better with the exemplars of all domains than with those of one."""
         fitted = self.fitted_style(style, domain)
         fitted = replace(fitted, reader=fitted.reader.blended(self.fitted_style(style).reader))
-        return RankedSearch(self.model, fitted, EFFORTS[self.preset], strength, self._reviewer)
+        return RankedSearch(self.model, fitted, EFFORTS[self.preset], strength)
 
     def fitted_style(self, name: str, domain: str | None = None) -> Style:
         """The fit to this domain's exemplars or, without any, to those of all domains."""
@@ -115,7 +105,7 @@ class EditRun(SpanRun):
             self._store_fits(path, inside, outside, self._fit(inside, outside), labels=None)
 
     def guided_style(self, weights: Floats, kept: Floats | None) -> Style:
-        """From the weight of each word of the lexicon in C_s, and in C_o."""
+        """From each word's weight for the style, and how far it carries a confounder."""
         return self.model.guided_style(self._pool, weights, kept)
 
     def add_guided_styles(self, names: Sequence[str], fit: Callable[[], Sequence[Style]]) -> None:

@@ -9,7 +9,7 @@ from theory_checks._common.errors import require
 from theory_checks._common.options import option, validate_options
 
 EDIT_MODEL, QUICK = "matte-edit", "quick"
-_QUICK_SETTINGS: dict[str, Any] = {"total_sample": 5000, "views": 1, "spoilt": 2000, "steps": 300}
+_QUICK_SETTINGS: dict[str, Any] = {"total_sample": 5000, "views": 1, "spoilt": 2000, "steps": 100}
 _LEAST_SAMPLE = 15
 
 

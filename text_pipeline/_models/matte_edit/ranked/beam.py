@@ -10,12 +10,11 @@ from text_pipeline._models.matte_edit.drafts import Draft, Fill
 from text_pipeline._models.matte_edit.phrases import Span
 from text_pipeline._models.matte_edit.ranked.fills import Option
 from text_pipeline._models.matte_edit.ranked.presets import Effort
-from text_pipeline._models.matte_edit.ranked.ranker import Ranker
+from text_pipeline._models.matte_edit.ranked.ranker import Ranker, scores_of
 from text_pipeline._models.matte_edit.ranked.signs import Inspector
 from theory_checks._types import Floats
 
 _MOST_FILLS = 5  # of a draft
-_SURE = 0.7  # an opinion beyond which there is no bonus
 _SAME_SPANS = 0.7  # what a draft loses in rank for each better one that edits the same spans
 _HOPELESS = 2.0  # how far behind the best a draft may be, and yet get another fill
 
@@ -25,7 +24,6 @@ class Candidate(NamedTuple):
     options: tuple[Option, ...]
     signs: Floats
     opinion: float
-    bonus: float  # for the style that it reaches, and what it keeps; no part of its confidence
     score: float
 
     @property
@@ -55,6 +53,11 @@ class Beam:
             found = [old + new for old, new in zip(found, latest, strict=True)]
         return found
 
+    def _merit(self, option: Option) -> float:
+        """A clean draft is the better for keeping more."""
+        touched = 1 + option.span[1] - option.span[0]
+        return -self._effort.thrift * touched - self._effort.keep * option.disturbance
+
     def _grown(
         self, latest: list[Candidate], found: list[Candidate], kept: list[Option]
     ) -> list[tuple[Option, ...]]:
@@ -76,18 +79,16 @@ class Beam:
             return found
         chosen = [options for own in choices for options in own]
         drafts = [
-            sources[row].edited([Fill(one.span, one.phrase, -one.disturbance) for one in options])
+            sources[row].edited([Fill(one.span, one.phrase, self._merit(one)) for one in options])
             for row, options in zip(rows, chosen, strict=True)
         ]
         of_fills = np.array([one.signs for options in chosen for one in options], dtype=float)
         of_fills = np.add.reduceat(of_fills, np.cumsum([0, *map(len, chosen[:-1])]))
         of_drafts = self._inspector.of_drafts(drafts, sources, rows)
         signs = np.column_stack([of_fills, *of_drafts])
-        bonuses = self._reach * np.minimum(of_drafts.opinion, _SURE)
-        bonuses += self._effort.keep * np.array([draft.merit for draft in drafts])
-        numbers = np.column_stack(
-            [of_drafts.opinion, bonuses, self._ranker.logits(signs) + bonuses]
-        )
+        scores = scores_of(self._ranker.logits(signs), [of_drafts.opinion], self._reach)
+        scores += [draft.merit for draft in drafts]
+        numbers = np.column_stack([of_drafts.opinion, scores])
         for place, (row, own) in enumerate(zip(rows, numbers.tolist(), strict=True)):
             if any(key[0].isalnum() for key in drafts[place].keys):
                 found[row].append(Candidate(drafts[place], chosen[place], signs[place], *own))

@@ -63,6 +63,11 @@ _OPPOSITES: dict[str, list[Phrase]] = {
     "but": [("and",)],
     "too": [("very",), ()],
 }
+_OPPOSITES_OF_PAIRS: dict[tuple[str, str], Phrase] = {
+    ("at", "all"): (),
+    ("no", "one"): ("everyone",),
+    ("no", "longer"): ("still",),
+}
 
 
 def is_auxiliary(key: str) -> bool:
@@ -75,12 +80,11 @@ def negations(keys: Keys, known: Container[str]) -> Iterator[Change]:
     for at, key in enumerate(keys):
         after = keys[at + 1] if at + 1 < len(keys) else "."
         here, with_next = (at, at + 1), (at, at + 2)
-        for phrase in _OPPOSITES.get(key, []) + (_AFFIRMATIVES.get(key, []) if negated else []):
-            yield here, phrase
-        if (key, after) == ("at", "all"):
-            yield with_next, ()
-        if (key, after) == ("no", "one"):
-            yield with_next, ("everyone",)
+        if (key, after) in _OPPOSITES_OF_PAIRS:
+            yield with_next, _OPPOSITES_OF_PAIRS[key, after]
+        else:
+            for phrase in _OPPOSITES.get(key, []) + (_AFFIRMATIVES.get(key, []) if negated else []):
+                yield here, phrase
         if key in _AFFIRMED:
             yield from _affirmed(at, _AFFIRMED[key], after, known)
         elif key in _FORMS_OF_DO and after == "not":

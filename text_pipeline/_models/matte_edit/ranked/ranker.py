@@ -6,10 +6,19 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_expit
 
 from theory_checks._types import Floats
 
 WEIGHTS_FILE = "rankers.json"
+# Of the logit that a sentence reads as the style, in a reader's opinion.
+_SLOPE, _MARGIN = 3.0, 0.6
+
+
+def scores_of(logits: Floats, opinions: Sequence[Floats], reach: float) -> Floats:
+    """A draft reaches the style if it is clean, or else if all the readers' `opinions` say so."""
+    convinces = np.mean([log_expit(_SLOPE * (one - _MARGIN)) for one in opinions], axis=0)
+    return logits + reach * np.logaddexp(log_expit(logits), log_expit(-logits) + convinces)
 
 
 class Ranker(NamedTuple):

@@ -1,4 +1,4 @@
-"""The signs that take pretrained models: a language model's reading, and the backbone's."""
+"""The signs that take a pass of the backbone for each draft."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,51 +7,35 @@ import numpy as np
 
 from text_pipeline._models.matte_edit.drafts import Draft
 from text_pipeline._models.matte_edit.model import EditModel
-from text_pipeline._models.matte_edit.ranked.reviewer import Reviewer
 from text_pipeline._models.matte_edit.reader import Reader
 from theory_checks._types import Floats
 
-_USUAL_NATS = 6.0  # of a word that fits
 _OPINIONS = (-1.5, 1.5)
 
 
 class ReviewSigns(NamedTuple):
-    added_nats: float
-    harm: float  # the nats that the kept words have lost
-    worst_harm: float
-    worst_written: float  # the excess nats of the most surprising new word
-    state_opinion: float  # the reader's, by the backbone's state
-    state_shift: float  # the same, less the source's
-    flaws: float  # the proofreader's, on a logarithmic scale
-    added_flaws: float
+    """Each is an array over drafts."""
+
+    state_opinion: Floats  # the reader's, by the backbone's state
+    state_shift: Floats  # the same, less the source's
+    flaws: Floats  # the proofreader's, on a logarithmic scale
+    added_flaws: Floats
 
 
-REVIEW_SIGNS = ReviewSigns._fields
-
-
-def review_signs(
-    model: EditModel, reader: Reader, reviewer: Reviewer, source: Draft, drafts: Sequence[Draft]
-) -> Floats:
-    """[drafts, ReviewSigns]."""
-    sentences = [source.keys, *(draft.keys for draft in drafts)]
-    nats = reviewer.word_nats(sentences)
-    states, _, words = model.backbone.read(sentences)
+def review(
+    model: EditModel,
+    reader: Reader,
+    drafts: Sequence[Draft],
+    sources: Sequence[Draft],
+    rows: list[int],
+) -> ReviewSigns:
+    """`rows` has the place of each draft's source."""
+    states, _, words = model.backbone.read([draft.keys for draft in [*sources, *drafts]])
     opinions = reader.by_state(model.standardised(states)).clip(*_OPINIONS)
-    flaws = np.log1p(model.proofreader.flaws(words))
-    found = []
-    for row, draft in enumerate(drafts, 1):
-        origins = list(zip(nats[row], [*draft.origins, len(source.keys)], strict=True))
-        harms = [max(own - nats[0][origin], 0) for own, origin in origins if origin is not None]
-        written = [own for own, origin in origins if origin is None]
-        signs = ReviewSigns(
-            added_nats=nats[row].sum() - nats[0].sum(),
-            harm=sum(harms),
-            worst_harm=max(harms),
-            worst_written=max([*written, _USUAL_NATS]) - _USUAL_NATS,
-            state_opinion=opinions[row],
-            state_shift=opinions[row] - opinions[0],
-            flaws=flaws[row],
-            added_flaws=flaws[row] - flaws[0],
-        )
-        found.append(signs)
-    return np.array(found, dtype=float)
+    flaws, own = np.log1p(model.proofreader.flaws(words)), slice(len(sources), None)
+    return ReviewSigns(
+        state_opinion=opinions[own],
+        state_shift=opinions[own] - opinions[rows],
+        flaws=flaws[own],
+        added_flaws=flaws[own] - flaws[rows],
+    )

@@ -14,26 +14,25 @@ from text_pipeline._models.matte_edit.ranked.beam import Beam, Candidate, varied
 from text_pipeline._models.matte_edit.ranked.fills import FillMaker, Request
 from text_pipeline._models.matte_edit.ranked.gaps import plans_of
 from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, EFFORTS, FAST, Effort
-from text_pipeline._models.matte_edit.ranked.ranker import Ranker
-from text_pipeline._models.matte_edit.ranked.review import REVIEW_SIGNS, review_signs
-from text_pipeline._models.matte_edit.ranked.reviewer import Reviewer
+from text_pipeline._models.matte_edit.ranked.ranker import Ranker, scores_of
+from text_pipeline._models.matte_edit.ranked.review import ReviewSigns, review
 from text_pipeline._models.matte_edit.ranked.signs import WORD_SIGNS, Inspector
 from theory_checks._types import Floats
 
-ALL_SIGNS = (*WORD_SIGNS, *REVIEW_SIGNS)
+ALL_SIGNS = (*WORD_SIGNS, *ReviewSigns._fields)
 
 _REVISION = 1
-_SETTLED = 0.6  # an opinion that needs no edit
+_SETTLED = 1.2  # an opinion that needs no edit
 _AGAINST = 0.075  # the leftover from which a sentence speaks against the style
-_LEAST_PROMISE = 1e-3  # of an edit's confidence times the strength
+_LEAST_LOGIT = -4.0  # of the confidence in an edit that gains nothing in style
+_STATE_OPINION = ALL_SIGNS.index("state_opinion")
 
 
-def ranked_identity(preset: str, reviewer: Reviewer | None) -> dict[str, str | int]:
+def ranked_identity(preset: str) -> dict[str, str | int]:
     """What decides this search's outputs, beside the run."""
     weights = [Ranker.shipped(FAST, WORD_SIGNS), Ranker.shipped(CAREFUL, ALL_SIGNS)]
     settings = digest_of([EFFORTS[preset], [[*one.weights, one.intercept] for one in weights]])
-    identity: dict[str, str | int] = {"search revision": _REVISION, "search settings": settings}
-    return identity | ({"reviewer revision": reviewer.revision} if reviewer else {})
+    return {"search": preset, "search revision": _REVISION, "search settings": settings}
 
 
 @dataclass(eq=False)
@@ -50,18 +49,9 @@ class Attempt:
 
 
 class RankedSearch:
-    """With a `reviewer`, the best drafts by their words are read again by pretrained models."""
-
-    def __init__(
-        self,
-        model: EditModel,
-        style: Style,
-        effort: Effort,
-        strength: float,
-        reviewer: Reviewer | None,
-    ) -> None:
+    def __init__(self, model: EditModel, style: Style, effort: Effort, strength: float) -> None:
         self._model, self._effort, self._strength = model, effort, strength
-        self._inspector, self._reviewer = Inspector(model, style), reviewer
+        self._inspector = Inspector(model, style)
         self._fills = FillMaker(model, style, self._inspector, effort)
         self._by_words = Ranker.shipped(FAST, WORD_SIGNS)
         self._by_all = Ranker.shipped(CAREFUL, ALL_SIGNS)
@@ -88,18 +78,24 @@ class RankedSearch:
         if not attempts or not self._strength:
             return
         shortlists = self.shortlists(attempts, self._effort.reviewed or 1)
-        ranker = self._by_all if self._reviewer else self._by_words
+        ranker = self._by_all if self._effort.reviewed else self._by_words
+        reach = self._strength * self._effort.reach
         for attempt, drafts, signs in zip(
             attempts, shortlists, self.signs(attempts, shortlists), strict=True
         ):
             if not drafts:
                 continue
-            logits = ranker.logits(signs)
-            best = int(np.argmax(logits + [one.bonus for one in drafts]))
-            confidence = float(expit(logits[best]))
-            if confidence * self._strength >= _LEAST_PROMISE:
-                attempt.best, attempt.confidence = drafts[best].draft, confidence
-                attempt.opinion = drafts[best].opinion
+            logits, opinions = ranker.logits(signs), [np.array([one.opinion for one in drafts])]
+            merits = np.array([one.draft.merit for one in drafts])
+            as_it_was = scores_of(np.array(_LEAST_LOGIT), [np.array(attempt.opinion)], reach)
+            is_worthwhile = scores_of(logits, opinions, reach) + merits > as_it_was
+            if self._effort.reviewed:
+                opinions.append(signs[:, _STATE_OPINION])
+            scores = np.where(is_worthwhile, scores_of(logits, opinions, reach) + merits, -np.inf)
+            if is_worthwhile.any():
+                best = int(np.argmax(scores))
+                attempt.best, attempt.opinion = drafts[best].draft, drafts[best].opinion
+                attempt.confidence = float(expit(logits[best]))
 
     def shortlists(self, attempts: Sequence[Attempt], length: int) -> list[list[Candidate]]:
         """The best drafts by their words, of those that move towards the style."""
@@ -121,14 +117,12 @@ class RankedSearch:
     def signs(
         self, attempts: Sequence[Attempt], shortlists: Sequence[Sequence[Candidate]]
     ) -> list[Floats]:
-        """For each attempt, [drafts, signs]: `ALL_SIGNS` with a reviewer, or else `WORD_SIGNS`."""
-        found = [np.array([one.signs for one in drafts]) for drafts in shortlists]
-        if self._reviewer:
-            for row, (attempt, drafts) in enumerate(zip(attempts, shortlists, strict=True)):
-                if drafts:
-                    read = attempt.source, [one.draft for one in drafts]
-                    review = review_signs(
-                        self._model, self._inspector.reader, self._reviewer, *read
-                    )
-                    found[row] = np.hstack([found[row], review])
-        return found
+        """For each attempt, [drafts, signs]: `ALL_SIGNS` if there is a review, or `WORD_SIGNS`."""
+        chosen = [one for drafts in shortlists for one in drafts]
+        signs = np.array([one.signs for one in chosen])
+        if self._effort.reviewed and chosen:
+            rows = [row for row, drafts in enumerate(shortlists) for _ in drafts]
+            drafts, sources = [one.draft for one in chosen], [one.source for one in attempts]
+            reviewed = review(self._model, self._inspector.reader, drafts, sources, rows)
+            signs = np.column_stack([signs, *reviewed])
+        return np.split(signs, np.cumsum(list(map(len, shortlists)))[:-1])

@@ -20,7 +20,8 @@ from theory_checks._types import Floats
 
 _MOST_PULL = 0.6  # of a word for a style, beyond which no more is gained
 _MOST_SURPRISE = 14.0  # nats
-_OPINIONS = (-1.5, 1.0)
+_OPINIONS = (-3.0, 2.0)
+_WORST_CLAUSE = -1.5
 _LEFTOVER_SCALE = 0.3
 
 
@@ -131,10 +132,10 @@ class Inspector:
         )
 
     def disturbance(self, old: Keys, new: Phrase) -> float:
-        """How much of C_o's evidence goes or comes; 0 unless the style is guided."""
+        """How much of a confounder goes or comes; 0 unless the style is guided."""
         if self._kept is None:
             return 0.0
-        return sum(abs(self._kept[self.number(word)]) for word in set(old) ^ set(new))
+        return sum(self._kept[self.number(word)] for word in sorted(set(old) ^ set(new)))
 
     def of_drafts(
         self, drafts: Sequence[Draft], sources: Sequence[Draft], rows: list[int]
@@ -153,7 +154,7 @@ class Inspector:
         pull = -np.minimum.reduceat(self.words.polarities(text), starts)
         return DraftSigns(
             opinion=opinions[own].clip(*_OPINIONS),
-            worst_clause=worst_clauses[own].clip(_OPINIONS[0], 0),
+            worst_clause=worst_clauses[own].clip(_WORST_CLAUSE, 0),
             leftover=np.add.reduceat(leftovers, starts)[own],
             worst_leftover=np.tanh(np.maximum.reduceat(leftovers, starts)[own] / _LEFTOVER_SCALE),
             gain=gain[own] - gain[rows],
