@@ -14,6 +14,7 @@ from text_pipeline import Run
 from text_pipeline._data.corpus import find_domains, pick
 from text_pipeline._data.exemplars import EXEMPLARS
 from text_pipeline._experiments.probes import TENSES, tense_of
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, SEARCHES
 from text_pipeline._scoring.statistics import corpus_bleu
 
 
@@ -24,6 +25,7 @@ def main() -> None:
     parser.add_argument("--domain", default="yelp")
     parser.add_argument("--split", default="test", choices=("valid", "test"))
     parser.add_argument("--sentences", type=int, default=200, help="of each tense")
+    parser.add_argument("--search", choices=SEARCHES, default=CAREFUL)
     arguments = parser.parse_args()
     domain = find_domains(arguments.data)[arguments.domain]
     train, tested = domain.train(), getattr(domain, arguments.split)()
@@ -33,6 +35,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         without_styles = shutil.ignore_patterns("styles")
         run = Run(shutil.copytree(arguments.run, Path(folder, "run"), ignore=without_styles))
+        run = run.with_preset(arguments.search)
         for source, target in (TENSES, TENSES[::-1]):
             run.add_style(target, exemplars[target], domain=domain.name, opposite=exemplars[source])
             sources = pick(

@@ -1,43 +1,71 @@
 """Time the transfer command, start-up included, and write its outputs for `evaluate`.
 
-    python benchmarks/edit_transfer.py RUN DATA DOMAIN OUTPUTS.tsv
+    python benchmarks/edit_transfer.py RUN DATA DOMAIN OUTPUTS.tsv [--search fast careful]
+        [--against CHECKOUT]
 
-It sends 1,000 test sentences, as one call for each target, and then one sentence alone.
+It sends 1,000 test sentences, as one call for each target. Each search that is named, and a
+checkout of another commit, adds its name to that of the outputs.
 """
 
 import argparse
+import resource
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from text_pipeline._data.corpus import find_domains, pick
 from text_pipeline._data.labels import SENTIMENTS
 from text_pipeline._data.outputs import Transfer, write_outputs
 
+HERE = Path(__file__).resolve().parents[1]
+BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024  # of ru_maxrss
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("run", "data", "domain", "outputs"):
         parser.add_argument(name)
+    parser.add_argument("--search", nargs="+", default=[])
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--sentences", type=int, default=1000)
     arguments = parser.parse_args()
+    tested = pick(find_domains(arguments.data)[arguments.domain].test(), arguments.sentences)
+    command = [
+        sys.executable,
+        "-m",
+        "text_pipeline",
+        "transfer",
+        str(Path(arguments.run).resolve()),
+    ]
+    command += ["--domain", arguments.domain]
 
-    def transfer(sources: Sequence[str], target: int) -> list[Transfer]:
-        command = [sys.executable, "-m", "text_pipeline", "transfer", arguments.run]
-        command += ["--domain", arguments.domain, "--to", SENTIMENTS[target]]
-        printed = subprocess.check_output(command, input="\n".join(sources), encoding="utf-8")
-        return [Transfer(*pair, target) for pair in zip(sources, printed.splitlines(), strict=True)]
+    def timed(name: str, tree: Path, *flags: str) -> float:
+        rows, start = [], time.monotonic()
+        for target in (1, 0):
+            sources = [row.text for row in tested if row.sentiment() != target]
+            printed = subprocess.check_output(
+                [*command, "--to", SENTIMENTS[target], *flags],
+                input="\n".join(sources),
+                encoding="utf-8",
+                cwd=tree,
+            )
+            pairs = zip(sources, printed.splitlines(), strict=True)
+            rows += [Transfer(*pair, target) for pair in pairs]
+        seconds, path = time.monotonic() - start, Path(arguments.outputs)
+        write_outputs(path.with_stem(f"{path.stem}-{name}") if name else path, rows)
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * BYTES_A_UNIT / 1e9
+        print(
+            f"{name or 'the run'}: {len(rows):,} sentences, {seconds:.0f} s; {peak:.2f} GB so far"
+        )
+        return seconds
 
-    tested, rows = pick(find_domains(arguments.data)[arguments.domain].test(), 1000), []
-    start = time.monotonic()
-    for target in (1, 0):
-        rows += transfer([row.text for row in tested if row.sentiment() != target], target)
-    many = time.monotonic() - start
-    transfer([tested[0].text], 1 - tested[0].sentiment())
-    one = time.monotonic() - start - many
-    write_outputs(Path(arguments.outputs), rows)
-    print(f"{len(rows):,} sentences: {many:.0f} s; one: {one:.1f} s; ratio {many / one:.1f}")
+    taken = {name: timed(name, HERE, "--search", name) for name in arguments.search}
+    taken = taken or {"the run": timed("", HERE)}
+    if arguments.against:
+        other = timed(arguments.against.resolve().name, arguments.against)
+        for name, seconds in taken.items():
+            print(f"{name} is {other / seconds:.2f} times as fast")
 
 
 if __name__ == "__main__":

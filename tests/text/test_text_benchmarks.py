@@ -17,7 +17,7 @@ def test_the_tense_benchmark_goes_both_ways_and_leaves_the_run_alone(benchmark, 
 def test_the_timed_outputs_are_the_runs_own(
     benchmark, command, editor, corpus, tmp_path, monkeypatch
 ):
-    def in_this_process(words, input, encoding):
+    def in_this_process(words, input, encoding, cwd):
         (tmp_path / "in.txt").write_text(input, encoding)
         module, name, run, *flags = words[2:]
         return command(module, name, run, tmp_path / "in.txt", *flags).out

@@ -27,7 +27,7 @@ def plans_of(keys: Keys, pulls: Floats, naming: Floats, free: Sequence[bool]) ->
     open_places = [
         at
         for at in np.argsort(pulls, kind="stable").tolist()
-        if free[at] and not _is_grammar(keys[at])
+        if free[at] and _may_carry_style(keys[at], pulls[at])
     ]
     seeds = [at for at in open_places if pulls[at] <= -_SEED][:_MOST_SEEDS]
     others = [at for at in open_places if at not in seeds and pulls[at] < 0]
@@ -53,10 +53,11 @@ def plans_of(keys: Keys, pulls: Floats, naming: Floats, free: Sequence[bool]) ->
     return [plan for plan in dict.fromkeys(plans) if plan]
 
 
-def _is_grammar(key: str) -> bool:
-    """Such a word may go with a style, but does not carry it."""
-    listed = key in _DETERMINERS or key in _LINKS or key in DEGREE_WORDS
-    return listed or negates(key) or is_auxiliary(key) or ends_scope(key)
+def _may_carry_style(key: str, pull: float) -> bool:
+    """A word of grammar may go with a style, but does not carry it, unless the style is a tense."""
+    if negates(key) or ends_scope(key) or key in _DETERMINERS | _LINKS | DEGREE_WORDS:
+        return False
+    return not is_auxiliary(key) or pull <= -_STRONG
 
 
 def _joined(places: Sequence[int]) -> Plan:
