@@ -8,6 +8,7 @@ last two; `has_sentiment` is about the source. An output that equals its source 
 """
 
 import argparse
+import json
 import random
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from text_pipeline._data.outputs import Transfer, read_outputs
 from text_pipeline._data.tokens import normalise
 from theory_checks._common.errors import require
 from theory_checks._common.files import write_text
+
+THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 
 
 def spelt_alike(path: Path, count: int) -> list[Transfer]:
@@ -34,6 +37,16 @@ def rate(passed: list[bool]) -> str:
         return "none"
     low, high = binomtest(sum(passed), len(passed)).proportion_ci(method="wilson")
     return f"{sum(passed)} of {len(passed)} [{low:.0%}, {high:.0%}]"
+
+
+def by_confidence(path: Path, rows: list[Transfer], clean: list[bool]) -> None:
+    """`path` is what edit_transfer.py wrote beside the outputs."""
+    given = json.loads(path.read_text(encoding="utf-8"))
+    confidences = {normalise(output): confidence or 0.0 for output, confidence in given}
+    for least in THRESHOLDS:
+        pairs = zip(clean, rows, strict=True)
+        if sure := [one for one, row in pairs if confidences[row.output] >= least]:
+            print(f"  at a confidence of {least} or more: {rate(sure)}")
 
 
 def main() -> None:
@@ -65,6 +78,8 @@ def main() -> None:
         clean = [verdicts[row][0] and row.output != row.source for row in rows]
         polar = [one for one, row in zip(clean, rows, strict=True) if row.source in with_sentiment]
         print(f"{path.name}: clean {rate(clean)}; where the source has a sentiment, {rate(polar)}")
+        if (beside := path.with_suffix(".confidence.json")).exists():
+            by_confidence(beside, rows, clean)
 
 
 if __name__ == "__main__":

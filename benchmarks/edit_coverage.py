@@ -1,42 +1,36 @@
 """What `--min-confidence` buys: the share of sentences that are edited, and how good those are.
 
-    python benchmarks/edit_coverage.py RUN SCORES.csv [--domain yelp] [--search careful]
+    python benchmarks/edit_coverage.py OUTPUTS.confidence.json SCORES.csv
 
-SCORES is what `evaluate --clean --per-sentence` wrote about that search's outputs.
+The first is what edit_transfer.py wrote beside its outputs. The second is what
+`evaluate --clean --per-sentence` wrote about those outputs.
 """
 
 import argparse
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
 
-from text_pipeline import Run
-from text_pipeline._data.labels import SENTIMENTS
 from theory_checks._common.errors import require
 
-THRESHOLDS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9)
+THRESHOLDS = (0.0, 0.3, 0.5, 0.7, 0.9)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run")
+    parser.add_argument("confidences", type=Path)
     parser.add_argument("scores", type=Path)
-    parser.add_argument("--domain", default="yelp")
-    parser.add_argument("--search", default="careful")
     arguments = parser.parse_args()
     with arguments.scores.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    run, confidences = Run(arguments.run).with_preset(arguments.search), np.full(len(rows), -1.0)
-    for target, style in enumerate(SENTIMENTS):
-        places = [at for at, row in enumerate(rows) if int(row["target_label"]) == target]
-        sources = [rows[at]["source"] for at in places]
-        for at, one in zip(
-            places, run.explain(sources, to=style, domain=arguments.domain), strict=True
-        ):
-            require(one.output == rows[at]["output"], f"row {at + 1} is not this search's output")
-            if one.confidence is not None:
-                confidences[at] = one.confidence
+    given = json.loads(arguments.confidences.read_text(encoding="utf-8"))
+    require(
+        [output.split() for output, _ in given] == [row["output"].split() for row in rows],
+        "the two files are about different outputs",
+    )
+    confidences = np.array([confidence for _, confidence in given], dtype=float)
     chances = np.array([float(row["p_clean"]) for row in rows])
     clean = np.array([float(row["clean"]) for row in rows])
     print("least confidence; edited, %; of those, p_clean and clean; of all, p_clean and clean")

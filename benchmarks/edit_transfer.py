@@ -4,10 +4,12 @@
         [--against CHECKOUT]
 
 It sends 1,000 test sentences, as one call for each target. Each search that is named, and a
-checkout of another commit, adds its name to that of the outputs.
+checkout of another commit, adds its name to that of the outputs. Their confidences go beside them.
 """
 
 import argparse
+import json
+import re
 import resource
 import subprocess
 import sys
@@ -17,9 +19,27 @@ from pathlib import Path
 from text_pipeline._data.corpus import find_domains, pick
 from text_pipeline._data.labels import SENTIMENTS
 from text_pipeline._data.outputs import Transfer, write_outputs
+from theory_checks._common.files import write_text
 
+CONFIDENCE = re.compile(r"^line (\d+): .*\(confidence ([\d.]+)", re.MULTILINE)
 HERE = Path(__file__).resolve().parents[1]
 BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024  # of ru_maxrss
+
+
+def transferred(words: list[str], sources: list[str], tree: Path) -> list[tuple[str, float | None]]:
+    """Each output, and its confidence unless the line was left alone."""
+    done = subprocess.run(
+        [sys.executable, "-m", "text_pipeline", "transfer", *words, "--explain"],
+        input="\n".join(sources),
+        capture_output=True,
+        encoding="utf-8",
+        cwd=tree,
+        check=False,
+    )
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    found = {int(line): float(value) for line, value in CONFIDENCE.findall(done.stderr)}
+    return [(output, found.get(line)) for line, output in enumerate(done.stdout.splitlines(), 1)]
 
 
 def main() -> None:
@@ -31,29 +51,22 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, default=1000)
     arguments = parser.parse_args()
     tested = pick(find_domains(arguments.data)[arguments.domain].test(), arguments.sentences)
-    command = [
-        sys.executable,
-        "-m",
-        "text_pipeline",
-        "transfer",
-        str(Path(arguments.run).resolve()),
-    ]
-    command += ["--domain", arguments.domain]
+    run = str(Path(arguments.run).resolve())
 
     def timed(name: str, tree: Path, *flags: str) -> float:
-        rows, start = [], time.monotonic()
+        rows, confidences, start = [], [], time.monotonic()
         for target in (1, 0):
             sources = [row.text for row in tested if row.sentiment() != target]
-            printed = subprocess.check_output(
-                [*command, "--to", SENTIMENTS[target], *flags],
-                input="\n".join(sources),
-                encoding="utf-8",
-                cwd=tree,
-            )
-            pairs = zip(sources, printed.splitlines(), strict=True)
-            rows += [Transfer(*pair, target) for pair in pairs]
+            words = [run, "--domain", arguments.domain, "--to", SENTIMENTS[target], *flags]
+            for source, (output, confidence) in zip(
+                sources, transferred(words, sources, tree), strict=True
+            ):
+                rows.append(Transfer(source, output, target))
+                confidences.append([output, confidence])
         seconds, path = time.monotonic() - start, Path(arguments.outputs)
-        write_outputs(path.with_stem(f"{path.stem}-{name}") if name else path, rows)
+        path = path.with_stem(f"{path.stem}-{name}") if name else path
+        write_outputs(path, rows)
+        write_text(path.with_suffix(".confidence.json"), json.dumps(confidences))
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * BYTES_A_UNIT / 1e9
         print(
             f"{name or 'the run'}: {len(rows):,} sentences, {seconds:.0f} s; {peak:.2f} GB so far"

@@ -1,7 +1,8 @@
-"""Fit the weights of matte-edit's searches fast and careful to labelled validation drafts.
+"""Fit the weights of matte-edit's ranked searches to labelled validation drafts.
 
-    python benchmarks/tune_search.py RUN DATA [--write FILE.json] [--unlabelled FILE.tsv]
+    python benchmarks/tune_search.py RUN DATA [--thorough] [--write JSON] [--unlabelled TSV]
 
+It fits fast's and careful's, or with --thorough that search's, which builds on the other two.
 The labels are in search_labels.tsv: for each validation sentence, digests of the drafts that a
 language model found clean, and of those that it did not. No judge of `evaluate` is used.
 """
@@ -19,18 +20,19 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from text_pipeline import Run
-from text_pipeline._data.corpus import Domain, find_domains
+from text_pipeline._data.corpus import Domain, find_domains, pick
 from text_pipeline._data.exemplars import tuning_sentences
 from text_pipeline._data.labels import SENTIMENTS
 from text_pipeline._data.outputs import Transfer, write_outputs
-from text_pipeline._data.spans import find_words
+from text_pipeline._data.spans import find_words, keys_of
 from text_pipeline._data.surface import free_words
-from text_pipeline._models.matte_edit.ranked.beam import varied
-from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, FAST
+from text_pipeline._models.matte_edit.ranked.beam import Candidate, varied
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, FAST, THOROUGH
 from text_pipeline._models.matte_edit.ranked.ranker import Ranker
-from text_pipeline._models.matte_edit.ranked.search import ALL_SIGNS
+from text_pipeline._models.matte_edit.ranked.search import ALL_SIGNS, Attempt, RankedSearch
 from text_pipeline._models.matte_edit.ranked.signs import WORD_SIGNS
 from text_pipeline._models.matte_edit.run import EditRun
+from text_pipeline._models.matte_edit.thorough.search import THOROUGH_SIGNS
 from theory_checks._common.errors import require
 from theory_checks._common.files import write_text
 from theory_checks._common.log import say
@@ -40,6 +42,8 @@ LABELS = Path(__file__).with_name("search_labels.tsv")
 FOLDS, RIDGE, SENTENCE_WEIGHT, DIGITS = 5, 3.0, 3.0, 3
 STRENGTHS = (0.1, 1.0)  # the lower one finds the drafts that stop short
 TO_LABEL = 3  # drafts of a sentence
+WRITTEN_SENTENCES = {"yelp": 320, "imdb": 90, "amazon": 90}  # thorough is slow, so it sees fewer
+Drafts = list[tuple[Attempt, list[Candidate], Floats]]  # with their signs
 Labels = dict[str, dict[str, bool]]  # by the digests of a source and of its draft
 
 
@@ -63,34 +67,56 @@ def read_labels(path: Path) -> Labels:
     return labels
 
 
+def begun(search: RankedSearch, texts: Sequence[str], u: int) -> list[Attempt]:
+    found = [find_words(text) for text in texts]
+    keys = [[word.key for word in words] for words in found]
+    return search.begin(keys, list(map(free_words, texts, found)), u)
+
+
+def ranked_drafts(
+    run: EditRun, texts: list[str], style: str, domain: str, labels: Labels
+) -> Drafts:
+    """Careful's best drafts, and every labelled one that it comes across."""
+    gentle, search = (run.ranked_search(style, domain, one) for one in STRENGTHS)
+    attempts, chosen = begun(search, texts, run.domains.index(domain)), []
+    for attempt, mild, usual in zip(
+        attempts, gentle.candidates(attempts), search.candidates(attempts), strict=True
+    ):
+        own = labels[digest(attempt.source.keys)]
+        wanted = [one for one in mild + usual if digest(one.draft.keys) in own]
+        wanted += varied(usual, TO_LABEL)
+        chosen.append(varied(wanted, len(wanted)))
+    return list(zip(attempts, chosen, search.signs(attempts, chosen), strict=True))
+
+
+def written_drafts(run: EditRun, texts: list[str], style: str, domain: str, _: Labels) -> Drafts:
+    """Thorough's, of the sentences that careful doubts."""
+    search = run.thorough_search(style, domain, 1.0)
+    attempts = begun(search, texts, run.domains.index(domain))
+    return [(attempt, *assessed) for attempt, assessed in search.assess(attempts)]
+
+
 def groups_of(
     run: EditRun, domain: Domain, labels: Labels, unlabelled: list[Transfer]
 ) -> Iterator[Group]:
-    """Every labelled draft that careful comes across, with `ALL_SIGNS`."""
+    rows = [row for row in tuning_sentences(domain) if digest(keys_of(row.text)) in labels]
+    is_thorough = run.preset == THOROUGH
+    if is_thorough:
+        rows = pick(rows, WRITTEN_SENTENCES.get(domain.name, len(rows)))
+    drafts_of = written_drafts if is_thorough else ranked_drafts
     for target, style in enumerate(SENTIMENTS):
-        texts = [row.text for row in tuning_sentences(domain) if row.sentiment() != target]
-        found = {text: find_words(text) for text in texts}
-        keys = {text: [word.key for word in words] for text, words in found.items()}
-        texts = [text for text in keys if digest(keys[text]) in labels]
+        texts = list(dict.fromkeys(row.text for row in rows if row.sentiment() != target))
         if not texts:
             continue
         say(f"{domain.name}, to {style}: {len(texts)} sentences")
-        gentle, search = (run.ranked_search(style, domain.name, one) for one in STRENGTHS)
-        free = [free_words(text, found[text]) for text in texts]
-        attempts = search.begin([keys[t] for t in texts], free, run.domains.index(domain.name))
-        own = [labels[digest(keys[text])] for text in texts]
-        labelled = []
-        for row, (mild, usual) in enumerate(
-            zip(gentle.candidates(attempts), search.candidates(attempts), strict=True)
-        ):
-            known = [one for one in mild + usual if digest(one.draft.keys) in own[row]]
-            labelled.append(varied(known, len(known)))
-            for one in varied(usual, TO_LABEL):
-                if digest(one.draft.keys) not in own[row]:
-                    unlabelled.append(Transfer(texts[row], " ".join(one.draft.keys), target))
-        for row, signs in enumerate(search.signs(attempts, labelled)):
-            if clean := [own[row][digest(one.draft.keys)] for one in labelled[row]]:
-                yield Group(domain.name, signs, np.array(clean, dtype=float))
+        for attempt, drafts, signs in drafts_of(run, texts, style, domain.name, labels):
+            source = attempt.source.keys
+            clean = [labels[digest(source)].get(digest(one.draft.keys)) for one in drafts]
+            for one, verdict in zip(drafts, clean, strict=True):
+                if verdict is None:
+                    unlabelled.append(Transfer(" ".join(source), " ".join(one.draft.keys), target))
+            if known := [at for at, verdict in enumerate(clean) if verdict is not None]:
+                yield Group(domain.name, signs[known], np.array(clean, dtype=float)[known])
 
 
 def fit(groups: Sequence[Group]) -> Ranker:
@@ -142,6 +168,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
     parser.add_argument("data")
+    parser.add_argument("--thorough", action="store_true")
+    parser.add_argument("--writer", help="thorough's language model")
     parser.add_argument("--labels", type=Path, default=LABELS)
     parser.add_argument("--write", type=Path, help="the weights, as in ranked/rankers.json")
     parser.add_argument("--unlabelled", type=Path, help="the best drafts that lack a label")
@@ -149,13 +177,16 @@ def main() -> None:
     run = Run(arguments.run)
     if not isinstance(run, EditRun):
         raise SystemExit(f"{arguments.run} is no matte-edit")
-    run, labels = run.with_preset(CAREFUL), read_labels(arguments.labels)
+    run = run.with_preset(THOROUGH if arguments.thorough else CAREFUL, writer=arguments.writer)
+    labels = read_labels(arguments.labels)
     unlabelled: list[Transfer] = []
     domains = find_domains(arguments.data).values()
     groups = [group for domain in domains for group in groups_of(run, domain, labels, unlabelled)]
+    if arguments.unlabelled:
+        write_outputs(arguments.unlabelled, unlabelled)
     require(len(groups) >= FOLDS, "too few of this run's drafts have a label")
-    stored = {}
-    for name, signs in (FAST, WORD_SIGNS), (CAREFUL, ALL_SIGNS):
+    stored, fitted = {}, {FAST: WORD_SIGNS, CAREFUL: ALL_SIGNS}
+    for name, signs in ({THOROUGH: THOROUGH_SIGNS} if arguments.thorough else fitted).items():
         seen = [group._replace(signs=group.signs[:, : len(signs)]) for group in groups]
         report(name, seen)
         weights, intercept = fit(seen)
@@ -163,8 +194,6 @@ def main() -> None:
         stored[name] = dict(zip(["intercept", *signs], values, strict=True))
     if arguments.write:
         write_text(arguments.write, json.dumps(stored, indent=1) + "\n")
-    if arguments.unlabelled:
-        write_outputs(arguments.unlabelled, unlabelled)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from text_pipeline._baselines.attention_cache import cache_name
+from text_pipeline._core.attention_cache import cache_name
 from text_pipeline._core.pretrained import load_pretrained
 from text_pipeline._data.sentences import SENTIMENTS
 from theory_checks._common.errors import InputError, require

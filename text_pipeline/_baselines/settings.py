@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from text_pipeline._models.matte_edit.ranked.presets import WRITER
 from text_pipeline._models.matte_edit.settings import EditSettings
 from theory_checks._common.options import option, validate_options
 
@@ -45,11 +46,12 @@ class ParaphraseSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RivalSettings:
-    """What `he` and `krishna` do not share with the method. They are no part of a folder's key."""
+class SingleSystemSettings:
+    """Each changes one system's outputs alone, so they are no part of a folder's key."""
 
     he_lambda_language: float = option(2.0, "he's weight of the KL to the target's language", low=0)
     krishna_top_p: float = option(0.9, "krishna's nucleus; 0 is greedy", low=0, high=1)
+    writer: str = option(WRITER, "the language model of the search thorough")
 
     def __post_init__(self) -> None:
         validate_options(self)

@@ -12,8 +12,8 @@ from identify.matte._model import Matte
 from identify.matte._settings import MatteSettings
 from identify.matte._stack import Stack
 from text_pipeline._baselines import latent_codes as codes
-from text_pipeline._baselines.attention_cache import cache_name
 from text_pipeline._baselines.settings import VaeLatent
+from text_pipeline._core.attention_cache import cache_name
 from text_pipeline._core.pretrained import load_pretrained
 from theory_checks._common.errors import require
 

@@ -10,7 +10,7 @@ from text_pipeline._baselines.settings import (
     ConfoundedEditSettings,
     ParaphraseSettings,
     PretrainedSettings,
-    RivalSettings,
+    SingleSystemSettings,
 )
 from text_pipeline._commands import arguments as shared
 from text_pipeline._experiments.names import EXPERIMENTS, system_names
@@ -68,7 +68,7 @@ def _on_domains(parser: Parser, words: list[str]) -> None:
     shared.add_training(parser)
     add_options(parser, PretrainedSettings, "pretrained systems")
     add_options(parser, ParaphraseSettings, "krishna")
-    add_options(parser, RivalSettings, "he and krishna")
+    add_options(parser, SingleSystemSettings, "single systems")
     arguments = parser.parse_args(words)
     require(not _confounded(arguments.name), f"put {arguments.name} before the flags")
     require("model" not in arguments, "an experiment chooses its models; --only narrows them")
@@ -84,7 +84,9 @@ def _on_domains(parser: Parser, words: list[str]) -> None:
         names = [name for name in EXPERIMENTS.names() if not _confounded(name)]
     experiments = {name: load_experiment(name) for name in names}
     first = experiments[names[0]]
-    typed = _settings(arguments, first, PretrainedSettings, ParaphraseSettings, RivalSettings)
+    typed = _settings(
+        arguments, first, PretrainedSettings, ParaphraseSettings, SingleSystemSettings
+    )
     plan = Plan(
         settings=(*first.settings, lstm, *typed),
         judges=judges,
@@ -117,14 +119,14 @@ def _with_confounders(
     parser.set_defaults(name=name, domain=Plan.domain, split=Plan.split)
     add_options(parser, ConfounderSettings, "settings")
     add_options(parser, ParaphraseSettings, "krishna")
-    add_options(parser, RivalSettings, "he and krishna")
+    add_options(parser, SingleSystemSettings, "single systems")
     add_options(parser, ConfoundedEditSettings, "matte-edit")
     arguments = parser.parse_args(words)
     require("method" not in arguments, "an experiment chooses its methods; --only narrows them")
 
     from text_pipeline._experiments.running import with_defaults
 
-    kinds = ConfounderSettings, ParaphraseSettings, RivalSettings, ConfoundedEditSettings
+    kinds = ConfounderSettings, ParaphraseSettings, SingleSystemSettings, ConfoundedEditSettings
     method, *baselines = _settings(arguments, chosen, *kinds)
     plan = Plan(
         settings=with_defaults(chosen, [method, *baselines]),

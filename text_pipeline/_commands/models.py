@@ -16,7 +16,7 @@ from text_pipeline._data.sentences import read_sentences
 from text_pipeline._data.tiny import write_tiny_corpus
 from text_pipeline._models.lstm.anchoring import RULES
 from text_pipeline._models.lstm.settings import ModelName
-from text_pipeline._models.matte_edit.ranked.presets import SEARCHES
+from text_pipeline._models.matte_edit.ranked.presets import SEARCHES, THOROUGH, WRITER
 from text_pipeline._models.matte_edit.settings import EDIT_MODEL, QUICK, EditSettings
 from theory_checks._common.cli import Parser
 from theory_checks._common.errors import InputError, require
@@ -151,7 +151,10 @@ def transfer(parser: Parser, argv: list[str]) -> None:
     parser.add_argument(
         "--search",
         choices=SEARCHES,
-        help="of matte-edit; fast is less clean than careful (default: the run's)",
+        help="of matte-edit; thorough is the cleanest, and much the slowest (default: the run's)",
+    )
+    parser.add_argument(
+        "--writer", metavar="MODEL", help=f"of thorough: a name or a folder (default: {WRITER})"
     )
     parser.add_argument(
         "--min-confidence",
@@ -164,6 +167,9 @@ def transfer(parser: Parser, argv: list[str]) -> None:
     shared.add_device(parser)
     arguments = parser.parse_intermixed_args(argv)
     require(not (arguments.rule and arguments.explain), "no model takes both --rule and --explain")
+    require(
+        arguments.search == THOROUGH or not arguments.writer, "--writer needs --search thorough"
+    )
     check_confidence(arguments.min_confidence)
     gc.disable()  # searching the libraries' objects for garbage takes a quarter of the start-up
     try:
@@ -171,7 +177,7 @@ def transfer(parser: Parser, argv: list[str]) -> None:
 
         run = Run(arguments.run, device=arguments.device, model=arguments.model)
         if arguments.search:
-            run = run.with_preset(arguments.search)
+            run = run.with_preset(arguments.search, writer=arguments.writer)
         gc.freeze()
     finally:
         gc.enable()

@@ -16,7 +16,11 @@ _LOADED_SUFFIXES = (".safetensors", ".json", ".txt", ".model", ".jinja")
 
 
 def load_pretrained(
-    kind: str, name: str, device: torch.device, advice: str = _ADVICE
+    kind: str,
+    name: str,
+    device: torch.device,
+    advice: str = _ADVICE,
+    dtype: torch.dtype = torch.float32,
 ) -> tuple[Any, Any]:
     """A frozen model, as the `transformers` class `kind` loads it, and its tokeniser."""
     _require_transformers()
@@ -32,7 +36,7 @@ def load_pretrained(
     kernels = {"use_kernels": False} if has_kernels else {}
     try:
         model = getattr(transformers, kind).from_pretrained(
-            name, use_safetensors=True, dtype=torch.float32, **source, **kernels
+            name, use_safetensors=True, dtype=dtype, **source, **kernels
         )
         tokeniser = transformers.AutoTokenizer.from_pretrained(name, **source)
     except (OSError, ValueError, SafetensorError) as error:

@@ -207,8 +207,11 @@ class Run:
         """
         raise InputError(f"{self.folder} cannot add a domain; transfer without naming one instead")
 
-    def with_preset(self, search: str) -> "Run":
-        """For matte-edit: this run with the search "fast", "careful" or "classic"."""
+    def with_preset(self, search: str, *, writer: str | None = None) -> "Run":
+        """For matte-edit: this run with the search "fast", "careful", "thorough" or "classic".
+
+        `writer` is the name or the folder of a causal language model, for "thorough".
+        """
         raise InputError(f"{self.folder} has no searches to choose from; only matte-edit has")
 
     def load(self) -> None:

@@ -6,7 +6,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from text_pipeline._baselines.settings import ConfoundedEditSettings, PretrainedSettings
+from text_pipeline._baselines.settings import (
+    ConfoundedEditSettings,
+    PretrainedSettings,
+    SingleSystemSettings,
+)
 from text_pipeline._core.model import load_model
 from text_pipeline._core.pretrained import model_revision
 from text_pipeline._core.run_folder import FEATURES, digest_of, is_finished
@@ -18,7 +22,7 @@ from text_pipeline._experiments.system import SHORT_DIGEST, Setup, system_revisi
 from text_pipeline._experiments.systems._released import PRETRAINED, adopt, had_same
 from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
 from text_pipeline._models.matte_edit.corpus import read_edit_corpus
-from text_pipeline._models.matte_edit.ranked.presets import CLASSIC
+from text_pipeline._models.matte_edit.ranked.presets import CLASSIC, THOROUGH
 from text_pipeline._models.matte_edit.run import EditRun
 from text_pipeline._models.matte_edit.search_weights import FOR_NEW_RUNS, SearchWeights
 from text_pipeline._models.matte_edit.settings import EDIT_MODEL, EditSettings
@@ -138,7 +142,8 @@ class OnEditRun(EditSystem):
         return is_released and self._owner().is_version_1(setup)
 
     def train(self, setup: Setup, folder: Path) -> EditRun:
-        return super().train(setup, folder).with_preset(self.preset)
+        writer = setup.settings_of(SingleSystemSettings).writer if self.preset == THOROUGH else None
+        return super().train(setup, folder).with_preset(self.preset, writer=writer)
 
     def _owner(self) -> EditSystem:
         owner = copy.copy(SYSTEMS.load(EDIT_MODEL))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from text_pipeline._baselines.settings import RivalSettings
+from text_pipeline._baselines.settings import SingleSystemSettings
 from text_pipeline._experiments.system import Setup
 from text_pipeline._experiments.systems._confounders import ConfounderSystem
 from text_pipeline._models.confounders.settings import ConfounderSettings
@@ -20,7 +20,7 @@ class He(ConfounderSystem):
         return folder.with_name(f"{folder.name}-lambda{self.settings(setup).lambda_language:g}")
 
     def settings(self, setup: Setup) -> ConfounderSettings:
-        weight = setup.settings_of(RivalSettings).he_lambda_language
+        weight = setup.settings_of(SingleSystemSettings).he_lambda_language
         return replace(super().settings(setup), lambda_language=weight, lambda_reconstruction=0.0)
 
 

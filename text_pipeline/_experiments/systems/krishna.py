@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from text_pipeline._baselines.paraphrase import Seq2Seq
-from text_pipeline._baselines.settings import ParaphraseSettings, RivalSettings
+from text_pipeline._baselines.settings import ParaphraseSettings, SingleSystemSettings
 from text_pipeline._core.pretrained import model_revision
 from text_pipeline._core.run_folder import digest_of
 from text_pipeline._data.corpus import pick
@@ -20,7 +20,7 @@ class Krishna(System):
     def identity(self, setup: Setup) -> Mapping[str, Any]:
         settings = setup.settings_of(ParaphraseSettings)
         paraphraser = f"{settings.paraphraser}@{model_revision(settings.paraphraser)}"
-        top_p = setup.settings_of(RivalSettings).krishna_top_p
+        top_p = setup.settings_of(SingleSystemSettings).krishna_top_p
         return {"paraphraser": paraphraser, "paraphrased": settings.paraphrased, "top p": top_p}
 
     def fit(self, setup: Setup) -> None:
@@ -34,7 +34,7 @@ class Krishna(System):
         originals = pick(pooled, self._settings.paraphrased)
         inputs = self._paraphrases(model, [*originals, *sources], target)
         model.fit(inputs[: len(originals)], originals, self._setup.seed)
-        top_p = self._setup.settings_of(RivalSettings).krishna_top_p
+        top_p = self._setup.settings_of(SingleSystemSettings).krishna_top_p
         return model.sample(inputs[len(originals) :], top_p, self._setup.seed)
 
     def _paraphrases(self, model: Seq2Seq, texts: list[str], target: int) -> list[str]:

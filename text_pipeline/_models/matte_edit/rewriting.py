@@ -20,7 +20,7 @@ NO_EDIT = "no good edit was found"
 IN_STYLE = "it already reads as this style"
 SHORT = "the edit may not reach this style"
 
-_WORDS_AT_ONCE, _WORDS_FOR_TWO = 3000, 1000
+_WORDS_FOR_TWO = 1000
 
 
 class Attempt(Protocol):
@@ -36,6 +36,8 @@ A = TypeVar("A", bound=Attempt)
 
 
 class Search(Protocol[A]):
+    words_at_once: int  # progress is shown between such groups
+
     def begin(
         self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]], u: int | None
     ) -> list[A]: ...
@@ -60,7 +62,7 @@ def rewrite_lines(search: Search[A], lines: Sequence[str], u: int | None) -> lis
     words = sum(line.words for line in split)
     # Two searches use two cores better than one does, as each is partly plain Python.
     workers = 2 if threads > 1 and words > _WORDS_FOR_TWO else 1
-    rounds = 1 + words // (workers * _WORDS_AT_ONCE)
+    rounds = 1 + words // (workers * search.words_at_once)
     groups = _even_groups(split, workers * rounds)
     torch.set_num_threads(threads // workers)
     try:

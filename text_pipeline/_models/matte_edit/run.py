@@ -22,12 +22,18 @@ from text_pipeline._models.matte_edit.ranked.presets import (
     FAST,
     PRESET,
     SEARCHES,
+    THOROUGH,
+    WRITER,
 )
 from text_pipeline._models.matte_edit.ranked.search import RankedSearch, ranked_identity
 from text_pipeline._models.matte_edit.rewriting import rewrite_lines
 from text_pipeline._models.matte_edit.search import Search
 from text_pipeline._models.matte_edit.search_weights import SearchWeights
 from text_pipeline._models.matte_edit.settings import EditSettings
+from text_pipeline._models.matte_edit.thorough.examples import own_examples
+from text_pipeline._models.matte_edit.thorough.language_model import load_language_model
+from text_pipeline._models.matte_edit.thorough.search import ThoroughSearch, thorough_identity
+from text_pipeline._models.matte_edit.thorough.writer import Prompt
 from theory_checks._common.errors import require
 from theory_checks._common.log import say
 from theory_checks._types import Floats
@@ -43,6 +49,7 @@ class EditRun(SpanRun):
         self.search_weights = SearchWeights(**self.extras.get("search", {}))
         self.preset: str = self.extras.get(PRESET, CLASSIC)
         require(self.preset in SEARCHES, f"{self.folder} asks for an unknown search")
+        self.writer = WRITER
         self.model = storage.load_edit_model(self)
         self._fits: dict[str, Fits] = {}
 
@@ -50,10 +57,13 @@ class EditRun(SpanRun):
     def identity(self) -> dict[str, Any]:
         if self.preset == CLASSIC:
             return super().identity | {"search": asdict(self.search_weights)}
-        return super().identity | ranked_identity(self.preset)
+        own = thorough_identity(self.writer) if self.preset == THOROUGH else {}
+        return super().identity | ranked_identity(self.preset) | own
 
-    def with_preset(self, search: str) -> "EditRun":
-        return self._changed(preset=choose("search", search, SEARCHES))
+    def with_preset(self, search: str, *, writer: str | None = None) -> "EditRun":
+        preset = choose("search", search, SEARCHES)
+        require(preset == THOROUGH or not writer, f"only the search {THOROUGH} has a writer")
+        return self._changed(preset=preset, writer=writer or self.writer)
 
     def with_search(self, **changes: Any) -> "EditRun":
         """This run with the search "classic", and some of its `search_weights` changed.
@@ -66,6 +76,8 @@ class EditRun(SpanRun):
         self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[Rewrite]:
         u = self.domains.index(domain) if domain else None
+        if self.preset == THOROUGH:
+            return rewrite_lines(self.thorough_search(style, domain, strength), lines, u)
         if self.preset != CLASSIC:
             return rewrite_lines(self.ranked_search(style, domain, strength), lines, u)
         fitted = self.fitted_style(style, domain)
@@ -74,10 +86,17 @@ class EditRun(SpanRun):
         return rewrite_lines(search, lines, u)
 
     def ranked_search(self, style: str, domain: str | None, strength: float) -> RankedSearch:
-        """A word is read better with the exemplars of all domains than with those of one."""
-        fitted = self.fitted_style(style, domain)
-        fitted = replace(fitted, reader=fitted.reader.blended(self.fitted_style(style).reader))
+        fitted = self._blended_style(style, domain)
         return RankedSearch(self.model, fitted, EFFORTS[self.preset], strength)
+
+    def thorough_search(self, style: str, domain: str | None, strength: float) -> ThoroughSearch:
+        language_model = load_language_model(self.writer, self.model.backbone.device)
+        fitted, u = (
+            self._blended_style(style, domain),
+            self.domains.index(domain) if domain else None,
+        )
+        prompt = Prompt(style, own_examples(self.model, fitted, self._pool, u))
+        return ThoroughSearch(self.model, fitted, strength, language_model, prompt)
 
     def fitted_style(self, name: str, domain: str | None = None) -> Style:
         """The fit to this domain's exemplars or, without any, to those of all domains."""
@@ -150,6 +169,11 @@ class EditRun(SpanRun):
         require(
             self.preset != CLASSIC, f"the search {CLASSIC} gives no confidence; use --search {FAST}"
         )
+
+    def _blended_style(self, name: str, domain: str | None) -> Style:
+        """A word is read better with the exemplars of all domains than with those of one."""
+        fitted = self.fitted_style(name, domain)
+        return replace(fitted, reader=fitted.reader.blended(self.fitted_style(name).reader))
 
     def _changed(self, **attributes: Any) -> "EditRun":
         changed = object.__new__(type(self))

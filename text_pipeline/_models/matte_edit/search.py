@@ -46,6 +46,8 @@ class Attempt:
 
 
 class Search:
+    words_at_once = 3000
+
     def __init__(
         self, model: EditModel, style: Style, weights: SearchWeights, strength: float
     ) -> None:

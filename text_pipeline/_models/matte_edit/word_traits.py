@@ -16,7 +16,7 @@ from text_pipeline._models.matte_edit.ngrams import (
 from text_pipeline._models.matte_edit.reader import Reader
 from text_pipeline._models.matte_edit.search_weights import SearchWeights
 from text_pipeline._models.matte_edit.usage import Usage
-from theory_checks._types import Floats
+from theory_checks._types import Floats, Ints
 
 _FUNCTION_WORD = 1.5e-3  # the share of all words from which one carries little content
 # The `Usage.grading` from which a word is surely an adjective, and the `naming` for a noun.
@@ -93,6 +93,10 @@ class WordTraits:
             pulls.append(self._polarity.item(int(is_negated(read)), number))
             read.append(word)
         return pulls
+
+    def pulls_of(self, numbers: Ints) -> Floats:
+        """[2, numbers]: of each word, plain and after a negator."""
+        return self._polarity[:, numbers]
 
     def is_polar(self, word: str) -> bool:
         polarity = self._polarity[0, self._lexicon.numbers.get(word, RARE)]

@@ -42,14 +42,14 @@ class Beam:
         self, sources: Sequence[Draft], options: Sequence[Sequence[Option]]
     ) -> list[list[Candidate]]:
         """All that were scored, for each source."""
-        found = self._scored(sources, [[(option,) for option in own] for own in options])
+        found = self.scored(sources, [[(option,) for option in own] for own in options])
         kept = [[one.options[0] for one in varied(own, self._effort.fills)] for own in found]
         latest = found
         for _ in range(_MOST_FILLS - 1):
             grown = list(map(self._grown, latest, found, kept))
             if not any(grown):
                 break
-            latest = self._scored(sources, grown)
+            latest = self.scored(sources, grown)
             found = [old + new for old, new in zip(found, latest, strict=True)]
         return found
 
@@ -70,7 +70,7 @@ class Beam:
         ]
         return list(dict.fromkeys(grown))
 
-    def _scored(
+    def scored(
         self, sources: Sequence[Draft], choices: Sequence[Sequence[tuple[Option, ...]]]
     ) -> list[list[Candidate]]:
         rows = [row for row, own in enumerate(choices) for _ in own]

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-CLASSIC, FAST, CAREFUL = "classic", "fast", "careful"
-SEARCHES = (CAREFUL, FAST, CLASSIC)
+CLASSIC, FAST, CAREFUL, THOROUGH = "classic", "fast", "careful", "thorough"
+SEARCHES = (CAREFUL, FAST, THOROUGH, CLASSIC)
+WRITER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # the language model of thorough
 PRESET = "search preset"  # a key of a run's extras; release 0.1.0 wrote none, and meant classic
 
 
@@ -22,3 +23,4 @@ EFFORTS = {
     FAST: Effort(plans=1, phrases=5, width=2, fills=10, reviewed=0, reach=18.0, thrift=0.8),
     CAREFUL: Effort(plans=4, phrases=6, width=5, fills=24, reviewed=10, reach=18.0, thrift=1.3),
 }
+EFFORTS[THOROUGH] = EFFORTS[CAREFUL]._replace(reach=8.0)

@@ -49,12 +49,15 @@ class Attempt:
 
 
 class RankedSearch:
+    words_at_once = 3000
+
     def __init__(self, model: EditModel, style: Style, effort: Effort, strength: float) -> None:
         self._model, self._effort, self._strength = model, effort, strength
         self._inspector = Inspector(model, style)
         self._fills = FillMaker(model, style, self._inspector, effort)
         self._by_words = Ranker.shipped(FAST, WORD_SIGNS)
         self._by_all = Ranker.shipped(CAREFUL, ALL_SIGNS)
+        self._beam = Beam(self._inspector, self._by_words, effort, strength)
 
     def begin(
         self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]], u: int | None
@@ -74,28 +77,40 @@ class RankedSearch:
         return attempt.opinion >= _SETTLED and not attempt.speaks_against
 
     def improve(self, attempts: Sequence[Attempt]) -> None:
-        attempts = [attempt for attempt in attempts if not self.is_settled(attempt)]
-        if not attempts or not self._strength:
-            return
+        if unsettled := self._unsettled(attempts):
+            self._edit(unsettled)
+
+    def _unsettled(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+        return [one for one in attempts if self._strength and not self.is_settled(one)]
+
+    def _edit(self, attempts: Sequence[Attempt]) -> list[list[Candidate]]:
+        """Give each its best draft, and return its worthwhile ones, best first."""
         shortlists = self.shortlists(attempts, self._effort.reviewed or 1)
         ranker = self._by_all if self._effort.reviewed else self._by_words
-        reach = self._strength * self._effort.reach
-        for attempt, drafts, signs in zip(
-            attempts, shortlists, self.signs(attempts, shortlists), strict=True
-        ):
-            if not drafts:
-                continue
-            logits, opinions = ranker.logits(signs), [np.array([one.opinion for one in drafts])]
-            merits = np.array([one.draft.merit for one in drafts])
-            as_it_was = scores_of(np.array(_LEAST_LOGIT), [np.array(attempt.opinion)], reach)
-            is_worthwhile = scores_of(logits, opinions, reach) + merits > as_it_was
-            if self._effort.reviewed:
-                opinions.append(signs[:, _STATE_OPINION])
-            scores = np.where(is_worthwhile, scores_of(logits, opinions, reach) + merits, -np.inf)
-            if is_worthwhile.any():
-                best = int(np.argmax(scores))
-                attempt.best, attempt.opinion = drafts[best].draft, drafts[best].opinion
-                attempt.confidence = float(expit(logits[best]))
+        return [
+            self._choose(attempt, drafts, signs, ranker, self._effort.reach) if drafts else []
+            for attempt, drafts, signs in zip(
+                attempts, shortlists, self.signs(attempts, shortlists), strict=True
+            )
+        ]
+
+    def _choose(
+        self, attempt: Attempt, drafts: list[Candidate], signs: Floats, ranker: Ranker, reach: float
+    ) -> list[Candidate]:
+        reach *= self._strength
+        logits, opinions = ranker.logits(signs), [np.array([one.opinion for one in drafts])]
+        merits = np.array([one.draft.merit for one in drafts])
+        as_it_was = scores_of(np.array(_LEAST_LOGIT), [np.array(attempt.opinion)], reach)
+        is_worthwhile = scores_of(logits, opinions, reach) + merits > as_it_was
+        if self._effort.reviewed:
+            opinions.append(signs[:, _STATE_OPINION])
+        scores = scores_of(logits, opinions, reach) + merits
+        order = [at for at in np.argsort(-scores, kind="stable").tolist() if is_worthwhile[at]]
+        if order:
+            best = order[0]
+            attempt.best, attempt.opinion = drafts[best].draft, drafts[best].opinion
+            attempt.confidence = float(expit(logits[best]))
+        return [drafts[at] for at in order]
 
     def shortlists(self, attempts: Sequence[Attempt], length: int) -> list[list[Candidate]]:
         """The best drafts by their words, of those that move towards the style."""
@@ -111,8 +126,8 @@ class RankedSearch:
             naming = inspector.words.naming[list(map(inspector.number, keys))]
             plans = plans_of(keys, inspector.pulls(keys), naming, attempt.free)
             requests.append(Request(keys, attempt.free, plans[: self._effort.plans], attempt.u))
-        beam = Beam(inspector, self._by_words, self._effort, self._strength)
-        return beam.candidates([one.source for one in attempts], self._fills.options(requests))
+        sources = [one.source for one in attempts]
+        return self._beam.candidates(sources, self._fills.options(requests))
 
     def signs(
         self, attempts: Sequence[Attempt], shortlists: Sequence[Sequence[Candidate]]

@@ -1,0 +1,152 @@
+"""`careful`'s drafts and the language model's, ranked together."""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+
+from text_pipeline._core.backbone import Keys
+from text_pipeline._core.pretrained import model_revision
+from text_pipeline._core.run_folder import digest_of
+from text_pipeline._data.spans import is_plain
+from text_pipeline._models.matte_edit.model import EditModel, Style
+from text_pipeline._models.matte_edit.ranked.beam import Candidate
+from text_pipeline._models.matte_edit.ranked.fills import Option
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, EFFORTS, THOROUGH
+from text_pipeline._models.matte_edit.ranked.ranker import Ranker
+from text_pipeline._models.matte_edit.ranked.search import ALL_SIGNS, Attempt, RankedSearch
+from text_pipeline._models.matte_edit.thorough.language_model import LanguageModel
+from text_pipeline._models.matte_edit.thorough.writer import Prompt, Writer, Writing
+from theory_checks._types import Floats
+
+_SURE = 0.85  # a confidence of `careful` that needs no second opinion
+_RIVALS = 2  # of its drafts, that the language model reads
+_STEERING, _MOST_PULL = 5.0, 0.6  # nats for a unit of a word's pull
+_KEEPING = 2.0  # nats for a unit of a guided style's `kept`
+_USUAL_SURPRISE = 7.0  # the decoder's nats for a fill, which it never gave for a written one
+_MOST_NATS = 25.0
+
+
+class WriterSigns(NamedTuple):
+    """Of one draft, beside `ALL_SIGNS`."""
+
+    careful_logit: float
+    written: float  # by the language model alone
+    written_logit: float  # `careful_logit` of such a draft, whose like that ranker never saw
+    nats: float  # the language model's
+    nats_behind: float  # its likeliest draft
+    nats_of_copy: float
+    kept_share: float  # of the source's words
+
+
+THOROUGH_SIGNS = (*ALL_SIGNS, *WriterSigns._fields)
+
+
+def thorough_identity(writer: str) -> dict[str, str]:
+    weights, intercept = Ranker.shipped(THOROUGH, THOROUGH_SIGNS)
+    return {"writer": model_revision(writer), "writer ranker": digest_of([*weights, intercept])}
+
+
+class Assessed(NamedTuple):
+    drafts: list[Candidate]
+    signs: Floats  # [drafts, THOROUGH_SIGNS]
+
+
+class ThoroughSearch(RankedSearch):
+    words_at_once = 600
+
+    def __init__(
+        self,
+        model: EditModel,
+        style: Style,
+        strength: float,
+        language_model: LanguageModel,
+        prompt: Prompt,
+    ) -> None:
+        super().__init__(model, style, EFFORTS[CAREFUL], strength)
+        words = [piece[1:].lower() if piece[:1] == " " else "" for piece in language_model.pieces]
+        numbers = np.array([self._inspector.number(word) for word in words])
+        pulls = self._inspector.words.pulls_of(numbers).clip(-_MOST_PULL, _MOST_PULL)
+        costs = np.zeros(len(words)) if style.kept is None else style.kept[numbers]
+        costs[[not word for word in words]] = 0
+        self._writer = Writer(language_model, prompt, _STEERING * pulls, _KEEPING * costs)
+
+    def improve(self, attempts: Sequence[Attempt]) -> None:
+        ranker = Ranker.shipped(THOROUGH, THOROUGH_SIGNS)
+        for attempt, (drafts, signs) in self.assess(attempts):
+            self._choose(attempt, drafts, signs, ranker, EFFORTS[THOROUGH].reach)
+
+    def assess(self, attempts: Sequence[Attempt]) -> list[tuple[Attempt, Assessed]]:
+        """Make the edits that `careful` is sure of. Give the other attempts, with their drafts."""
+        if not (attempts := self._unsettled(attempts)):
+            return []
+        doubted, rivals, opinions = [], [], [attempt.opinion for attempt in attempts]
+        for attempt, opinion, ranked in zip(attempts, opinions, self._edit(attempts), strict=True):
+            if (attempt.confidence or 0.0) < _SURE:
+                attempt.best, attempt.opinion, attempt.confidence = attempt.source, opinion, None
+                doubted.append(attempt)
+                rivals.append(ranked[:_RIVALS])
+        if not doubted:
+            return []
+        sources = [attempt.source for attempt in doubted]
+        writings = self._writer.write(
+            [source.keys for source in sources], [[c.draft.keys for c in own] for own in rivals]
+        )
+        choices = list(map(self._choices, doubted, writings, rivals))
+        drafts = [
+            old + new for old, new in zip(rivals, self._beam.scored(sources, choices), strict=True)
+        ]
+        parts = zip(doubted, drafts, self.signs(doubted, drafts), writings, rivals, strict=True)
+        return [
+            (attempt, self._assessed(attempt, own, signs, writing, len(old)))
+            for attempt, own, signs, writing, old in parts
+            if own
+        ]
+
+    def _choices(
+        self, attempt: Attempt, writing: Writing, rivals: list[Candidate]
+    ) -> list[tuple[Option, ...]]:
+        known = {attempt.source.keys, *(one.draft.keys for one in rivals)}
+        found = [self._fills_of(attempt, keys) for keys in writing.drafts if keys not in known]
+        return [options for options in found if options]
+
+    def _fills_of(self, attempt: Attempt, keys: Keys) -> tuple[Option, ...]:
+        """None if the draft touches what must stay, such as a name or a mark."""
+        source, inspector, options = attempt.source.keys, self._inspector, []
+        pulls = inspector.pulls(source)
+        for kind, start, end, first, last in SequenceMatcher(None, source, keys).get_opcodes():
+            if kind == "equal":
+                continue
+            phrase = tuple(keys[first:last])
+            if not all(attempt.free[start:end]) or not all(map(is_plain, phrase)):
+                return ()
+            signs = inspector.of_fill(source, pulls, (start, end), phrase, _USUAL_SURPRISE)
+            disturbance = inspector.disturbance(source[start:end], phrase)
+            options.append(Option((start, end), phrase, signs, disturbance))
+        return tuple(options)
+
+    def _assessed(
+        self,
+        attempt: Attempt,
+        drafts: list[Candidate],
+        signs: Floats,
+        writing: Writing,
+        rivals: int,
+    ) -> Assessed:
+        logits = self._by_all.logits(signs).clip(-8, None)
+        nats = np.array([writing.drafts[one.draft.keys] for one in drafts]).clip(max=_MOST_NATS)
+        added = [
+            WriterSigns(
+                careful_logit=logits[place],
+                written=place >= rivals,
+                written_logit=logits[place] * (place >= rivals),
+                nats=nats[place],
+                nats_behind=np.log1p(nats[place] - nats.min()),
+                nats_of_copy=np.log1p(writing.copying),
+                kept_share=(len(one.draft.keys) - one.draft.origins.count(None))
+                / len(attempt.source.keys),
+            )
+            for place, one in enumerate(drafts)
+        ]
+        return Assessed(drafts, np.column_stack([signs, np.array(added, dtype=float)]))

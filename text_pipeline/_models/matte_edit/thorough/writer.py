@@ -1,0 +1,191 @@
+"""A causal language model that rewrites a sentence as some examples were rewritten."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from text_pipeline._core.backbone import Keys
+from text_pipeline._data.spans import keys_of, spaced
+from text_pipeline._models.matte_edit.ngrams import is_negated
+from text_pipeline._models.matte_edit.thorough.language_model import LanguageModel
+from text_pipeline._models.matte_edit.thorough.tree import Tree
+from theory_checks._types import Floats
+
+_BRANCHES, _BRANCHES_AT_A_PLACE = 3, 2
+_COPYING = 1.0  # nats that a piece of the source gains
+_HOPELESS = 5.0  # nats behind the likeliest branch
+_SPARE_PIECES = 5  # that a draft may have beyond its source
+_PIECES_AT_ONCE = 400  # of sources, in one tree
+_LETTERS = re.compile(r" ?[a-z]+|'[a-z]+|-| I")
+_CAPITALISED = re.compile(r" [A-Z][a-z]*")
+
+
+class Prompt(NamedTuple):
+    style: str
+    examples: Sequence[tuple[Keys, Keys]]
+
+    def opening(self) -> str:
+        task = f"Each text is rewritten to be {self.style}, with as few words changed as possible."
+        shown = [self.question(old) + _answer(new) for old, new in self.examples]
+        return "".join([task + "\n", *shown]) + "\nText:"
+
+    def question(self, keys: Keys) -> str:
+        return "\nText:" + self.rest_of_question(keys)
+
+    def rest_of_question(self, keys: Keys) -> str:
+        return f"{_answer(keys)}{self.style.capitalize()}:"
+
+
+class Writing(NamedTuple):
+    """The model's nats for copying a source, and for each draft of it."""
+
+    copying: float
+    drafts: dict[tuple[str, ...], float]
+
+
+@dataclass(eq=False)
+class _Branch:
+    row: int
+    path: list[int]
+    pieces: list[int]  # the last is not yet in the tree
+    nats: float
+
+
+@dataclass(eq=False)
+class _Source:
+    """A sentence that the model has read, and then copied."""
+
+    keys: Keys
+    pieces: list[int]
+    path: list[int]  # of its question and of the copy
+    log_p: Tensor  # [pieces, vocabulary], before each piece of the copy
+    drafts: dict[tuple[str, ...], float] = field(default_factory=dict)
+
+    def add(self, text: str, nats: float) -> None:
+        # The key of a placeholder is a capital, which reading the text again would lose.
+        own = {key.lower(): key for key in self.keys}
+        self.drafts.setdefault(tuple(own.get(key, key) for key in keys_of(text)), nats)
+
+    def before(self, place: int) -> tuple[list[int], float]:
+        """The path and the nats of the copy, up to this piece."""
+        nats = -self.log_p[torch.arange(place), self.pieces[:place]].sum().item()
+        return self.path[: len(self.path) - len(self.pieces) + 1 + place], nats
+
+
+class Writer:
+    """`pulls` is [2, vocabulary]: the nats that a piece gains, plain and after a negator.
+
+    `costs` are those that it loses unless the source has it.
+    """
+
+    def __init__(self, model: LanguageModel, prompt: Prompt, pulls: Floats, costs: Floats) -> None:
+        self._model, self._prompt = model, prompt
+        self._trunk = Tree(model.network, model.encode(prompt.opening()))
+        self._pulls, self._costs = torch.tensor(pulls).float(), torch.tensor(costs).float()
+        self._end = model.encode("\n")[-1]
+        self._inner = torch.tensor([bool(_LETTERS.fullmatch(one)) for one in model.pieces])
+        self._opening = torch.tensor([bool(_CAPITALISED.fullmatch(one)) for one in model.pieces])
+
+    def write(self, sources: Sequence[Keys], rivals: Sequence[Sequence[Keys]]) -> list[Writing]:
+        """Its own drafts of each source, and the `rivals`, each with its nats."""
+        written: dict[int, Writing] = {}
+        # Sentences of one length end together, and a step costs nearly as much for a few.
+        order = np.argsort(list(map(len, sources)), kind="stable")
+        pieces = np.cumsum([len(self._model.encode(_answer(sources[row]))) for row in order])
+        trees = 1 + pieces[-1] // _PIECES_AT_ONCE
+        cuts = np.searchsorted(pieces, np.arange(1, trees) * pieces[-1] / trees)
+        for rows in filter(len, np.split(order, cuts)):
+            tree = self._trunk.copy()
+            read = self._read(tree, [sources[row] for row in rows])
+            self._follow(tree, read, [rivals[row] for row in rows])
+            self._branch(tree, read)
+            for row, source in zip(rows.tolist(), read, strict=True):
+                written[row] = Writing(source.before(len(source.pieces))[1], source.drafts)
+        return [written[row] for row in range(len(sources))]
+
+    def _read(self, tree: Tree, sources: Sequence[Keys]) -> list[_Source]:
+        encode = self._model.encode
+        copies = [encode(_answer(keys)) for keys in sources]
+        texts = [
+            encode(self._prompt.rest_of_question(keys)) + pieces[:-1]
+            for keys, pieces in zip(sources, copies, strict=True)
+        ]
+        paths, states = tree.grow([[] for _ in sources], texts)
+        own = [one[-len(pieces) :] for one, pieces in zip(states, copies, strict=True)]
+        return list(map(_Source, sources, copies, paths, tree.log_probabilities(own)))
+
+    def _follow(self, tree: Tree, read: list[_Source], rivals: Sequence[Sequence[Keys]]) -> None:
+        """Each rival is read from where it leaves the copy."""
+        pending, paths, rests = [], [], []
+        for source, drafts in zip(read, rivals, strict=True):
+            for keys in drafts:
+                pieces = self._model.encode(_answer(keys))
+                pairs = zip(pieces[:-2], source.pieces[:-1], strict=False)
+                shared = [new == old for new, old in pairs] + [False]
+                place = shared.index(False)
+                path, nats = source.before(place)
+                source.drafts[tuple(keys)] = nats - source.log_p[place, pieces[place]].item()
+                pending.append((source, tuple(keys), pieces[place + 1 :]))
+                paths.append(path)
+                rests.append(pieces[place:-1])
+        if pending:
+            found = tree.log_probabilities(tree.grow(paths, rests)[1])
+            for (source, keys, rest), log_p in zip(pending, found, strict=True):
+                source.drafts[keys] -= log_p[torch.arange(len(rest)), rest].sum().item()
+
+    def _branch(self, tree: Tree, read: list[_Source]) -> None:
+        """A plain decoder copies the hardest sentences, so each branch starts by leaving it."""
+        branches = [one for row, source in enumerate(read) for one in self._starts(row, source)]
+        while branches:
+            paths, states = tree.grow([b.path for b in branches], [b.pieces[-1:] for b in branches])
+            growing = []
+            for branch, path, log_p in zip(
+                branches, paths, tree.log_probabilities(states), strict=True
+            ):
+                source = read[branch.row]
+                piece = int((log_p[0] + self._bias(source, branch.pieces)).argmax())
+                nats = branch.nats - log_p[0, piece].item()
+                if piece == self._end:
+                    source.add(self._model.decode(branch.pieces), nats)
+                elif len(branch.pieces) < len(source.pieces) + _SPARE_PIECES:
+                    growing.append(_Branch(branch.row, path, [*branch.pieces, piece], nats))
+            branches = growing
+
+    def _starts(self, row: int, source: _Source) -> list[_Branch]:
+        departures, so_far = [], 0.0
+        for place, own in enumerate(source.pieces):
+            scores = source.log_p[place] + self._bias(source, source.pieces[:place])
+            staying = scores[own].item() - _COPYING
+            scores[[own, self._end]] = -torch.inf
+            best = scores.topk(_BRANCHES_AT_A_PLACE)
+            for score, piece in zip(best.values.tolist(), best.indices.tolist(), strict=True):
+                departures.append((so_far + score, place, piece))
+            so_far += min(staying, 0.0)
+        departures.sort(reverse=True)
+        starts = []
+        for score, place, piece in departures[:_BRANCHES]:
+            if score > departures[0][0] - _HOPELESS:
+                path, nats = source.before(place)
+                nats -= source.log_p[place, piece].item()
+                starts.append(_Branch(row, path, [*source.pieces[:place], piece], nats))
+        return starts
+
+    def _bias(self, source: _Source, written: Sequence[int]) -> Tensor:
+        """Only letters may be written, and what the source has."""
+        pulls = self._pulls[int(is_negated(keys_of(self._model.decode(written))))]
+        bias = (pulls - self._costs).masked_fill(
+            ~(self._inner if written else self._opening), -torch.inf
+        )
+        unused = [p for p in source.pieces if source.pieces.count(p) > written.count(p)]
+        bias[unused] = _COPYING + pulls[unused].clamp(max=0)
+        return bias
+
+
+def _answer(keys: Keys) -> str:
+    prose = "".join(map(spaced, keys)).lstrip()
+    return f" {prose[:1].upper()}{prose[1:]}\n"
