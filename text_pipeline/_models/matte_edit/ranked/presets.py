@@ -23,4 +23,4 @@ EFFORTS = {
     FAST: Effort(plans=1, phrases=5, width=2, fills=10, reviewed=0, reach=18.0, thrift=0.8),
     CAREFUL: Effort(plans=4, phrases=6, width=5, fills=24, reviewed=10, reach=18.0, thrift=1.3),
 }
-EFFORTS[THOROUGH] = EFFORTS[CAREFUL]._replace(reach=8.0)
+EFFORTS[THOROUGH] = EFFORTS[CAREFUL]  # it starts so, and then has prices of its own

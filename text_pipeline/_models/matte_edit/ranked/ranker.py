@@ -16,9 +16,13 @@ _SLOPE, _MARGIN = 3.0, 0.6
 
 
 def scores_of(logits: Floats, opinions: Sequence[Floats], reach: float) -> Floats:
+    return logits + reach * log_reaching(logits, opinions)
+
+
+def log_reaching(logits: Floats, opinions: Sequence[Floats]) -> Floats:
     """A draft reaches the style if it is clean, or else if all the readers' `opinions` say so."""
     convinces = np.mean([log_expit(_SLOPE * (one - _MARGIN)) for one in opinions], axis=0)
-    return logits + reach * np.logaddexp(log_expit(logits), log_expit(-logits) + convinces)
+    return np.logaddexp(log_expit(logits), log_expit(-logits) + convinces)
 
 
 class Ranker(NamedTuple):

@@ -24,8 +24,8 @@ ALL_SIGNS = (*WORD_SIGNS, *ReviewSigns._fields)
 _REVISION = 1
 _SETTLED = 1.2  # an opinion that needs no edit
 _AGAINST = 0.075  # the leftover from which a sentence speaks against the style
-_LEAST_LOGIT = -4.0  # of the confidence in an edit that gains nothing in style
-_STATE_OPINION = ALL_SIGNS.index("state_opinion")
+LEAST_LOGIT = -4.0  # of the confidence in an edit that gains nothing in style
+STATE_OPINION = ALL_SIGNS.index("state_opinion")
 
 
 def ranked_identity(preset: str) -> dict[str, str | int]:
@@ -86,24 +86,22 @@ class RankedSearch:
     def _edit(self, attempts: Sequence[Attempt]) -> list[list[Candidate]]:
         """Give each its best draft, and return its worthwhile ones, best first."""
         shortlists = self.shortlists(attempts, self._effort.reviewed or 1)
-        ranker = self._by_all if self._effort.reviewed else self._by_words
         return [
-            self._choose(attempt, drafts, signs, ranker, self._effort.reach) if drafts else []
+            self._choose(attempt, drafts, signs) if drafts else []
             for attempt, drafts, signs in zip(
                 attempts, shortlists, self.signs(attempts, shortlists), strict=True
             )
         ]
 
-    def _choose(
-        self, attempt: Attempt, drafts: list[Candidate], signs: Floats, ranker: Ranker, reach: float
-    ) -> list[Candidate]:
-        reach *= self._strength
+    def _choose(self, attempt: Attempt, drafts: list[Candidate], signs: Floats) -> list[Candidate]:
+        ranker = self._by_all if self._effort.reviewed else self._by_words
+        reach = self._strength * self._effort.reach
         logits, opinions = ranker.logits(signs), [np.array([one.opinion for one in drafts])]
         merits = np.array([one.draft.merit for one in drafts])
-        as_it_was = scores_of(np.array(_LEAST_LOGIT), [np.array(attempt.opinion)], reach)
+        as_it_was = scores_of(np.array(LEAST_LOGIT), [np.array(attempt.opinion)], reach)
         is_worthwhile = scores_of(logits, opinions, reach) + merits > as_it_was
         if self._effort.reviewed:
-            opinions.append(signs[:, _STATE_OPINION])
+            opinions.append(signs[:, STATE_OPINION])
         scores = scores_of(logits, opinions, reach) + merits
         order = [at for at in np.argsort(-scores, kind="stable").tolist() if is_worthwhile[at]]
         if order:

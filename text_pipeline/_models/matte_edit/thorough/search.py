@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from text_pipeline._core.backbone import Keys
 from text_pipeline._core.pretrained import model_revision
@@ -14,8 +15,14 @@ from text_pipeline._models.matte_edit.model import EditModel, Style
 from text_pipeline._models.matte_edit.ranked.beam import Candidate
 from text_pipeline._models.matte_edit.ranked.fills import Option
 from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, EFFORTS, THOROUGH
-from text_pipeline._models.matte_edit.ranked.ranker import Ranker
-from text_pipeline._models.matte_edit.ranked.search import ALL_SIGNS, Attempt, RankedSearch
+from text_pipeline._models.matte_edit.ranked.ranker import Ranker, log_reaching
+from text_pipeline._models.matte_edit.ranked.search import (
+    ALL_SIGNS,
+    LEAST_LOGIT,
+    STATE_OPINION,
+    Attempt,
+    RankedSearch,
+)
 from text_pipeline._models.matte_edit.thorough.language_model import LanguageModel
 from text_pipeline._models.matte_edit.thorough.writer import Prompt, Writer, Writing
 from theory_checks._types import Floats
@@ -25,7 +32,19 @@ _RIVALS = 2  # of its drafts, that the language model reads
 _STEERING, _MOST_PULL = 5.0, 0.6  # nats for a unit of a word's pull
 _KEEPING = 2.0  # nats for a unit of a guided style's `kept`
 _USUAL_SURPRISE = 7.0  # the decoder's nats for a fill, which it never gave for a written one
-_MOST_NATS = 25.0
+_MOST_NATS, _LEAST_CAREFUL_LOGIT = 25.0, -8.0
+_LONGEST_RUN = 4
+
+
+class Prices(NamedTuple):
+    """In units of a clean draft."""
+
+    reach: float = 2.0  # of reaching the style, at strength 1
+    change: float = 0.0375  # of each run of up to four words that goes or comes
+    keep: float = 0.5  # of a unit of a guided style's `kept`
+
+
+_PRICES = Prices()
 
 
 class WriterSigns(NamedTuple):
@@ -45,7 +64,8 @@ THOROUGH_SIGNS = (*ALL_SIGNS, *WriterSigns._fields)
 
 def thorough_identity(writer: str) -> dict[str, str]:
     weights, intercept = Ranker.shipped(THOROUGH, THOROUGH_SIGNS)
-    return {"writer": model_revision(writer), "writer ranker": digest_of([*weights, intercept])}
+    settings = digest_of([_PRICES, *weights, intercept])
+    return {"writer": model_revision(writer), "writer settings": settings}
 
 
 class Assessed(NamedTuple):
@@ -75,7 +95,15 @@ class ThoroughSearch(RankedSearch):
     def improve(self, attempts: Sequence[Attempt]) -> None:
         ranker = Ranker.shipped(THOROUGH, THOROUGH_SIGNS)
         for attempt, (drafts, signs) in self.assess(attempts):
-            self._choose(attempt, drafts, signs, ranker, EFFORTS[THOROUGH].reach)
+            logits = ranker.logits(signs)
+            opinions = [np.array([one.opinion for one in drafts]), signs[:, STATE_OPINION]]
+            costs = [_cost(one, attempt.source.keys) for one in drafts]
+            worths = self._worth(logits, opinions)
+            as_it_was = self._worth(np.array(LEAST_LOGIT), [np.array(attempt.opinion)])
+            if (worths > as_it_was).any():
+                best = int(np.argmax(np.where(worths > as_it_was, worths - costs, -np.inf)))
+                attempt.best, attempt.opinion = drafts[best].draft, drafts[best].opinion
+                attempt.confidence = float(expit(logits[best]))
 
     def assess(self, attempts: Sequence[Attempt]) -> list[tuple[Attempt, Assessed]]:
         """Make the edits that `careful` is sure of. Give the other attempts, with their drafts."""
@@ -104,6 +132,10 @@ class ThoroughSearch(RankedSearch):
             if own
         ]
 
+    def _worth(self, logits: Floats, opinions: Sequence[Floats]) -> Floats:
+        reaching = np.exp(log_reaching(logits, opinions))
+        return expit(logits) + self._strength * _PRICES.reach * reaching
+
     def _choices(
         self, attempt: Attempt, writing: Writing, rivals: list[Candidate]
     ) -> list[tuple[Option, ...]]:
@@ -112,7 +144,7 @@ class ThoroughSearch(RankedSearch):
         return [options for options in found if options]
 
     def _fills_of(self, attempt: Attempt, keys: Keys) -> tuple[Option, ...]:
-        """None if the draft touches what must stay, such as a name or a mark."""
+        """Empty if the draft touches what must stay, such as a name or a mark."""
         source, inspector, options = attempt.source.keys, self._inspector, []
         pulls = inspector.pulls(source)
         for kind, start, end, first, last in SequenceMatcher(None, source, keys).get_opcodes():
@@ -134,7 +166,7 @@ class ThoroughSearch(RankedSearch):
         writing: Writing,
         rivals: int,
     ) -> Assessed:
-        logits = self._by_all.logits(signs).clip(-8, None)
+        logits = self._by_all.logits(signs).clip(min=_LEAST_CAREFUL_LOGIT)
         nats = np.array([writing.drafts[one.draft.keys] for one in drafts]).clip(max=_MOST_NATS)
         added = [
             WriterSigns(
@@ -150,3 +182,14 @@ class ThoroughSearch(RankedSearch):
             for place, one in enumerate(drafts)
         ]
         return Assessed(drafts, np.column_stack([signs, np.array(added, dtype=float)]))
+
+
+def _cost(candidate: Candidate, source: Keys) -> float:
+    changed = len(_runs(source) ^ _runs(candidate.draft.keys))
+    disturbance = sum(option.disturbance for option in candidate.options)
+    return _PRICES.change * changed + _PRICES.keep * disturbance
+
+
+def _runs(keys: Keys) -> set[tuple[str, ...]]:
+    lengths = range(1, _LONGEST_RUN + 1)
+    return {tuple(keys[at : at + n]) for n in lengths for at in range(len(keys) - n + 1)}
