@@ -69,7 +69,7 @@ def main() -> None:
     case = TextCase(rows, judges)
     rated = [rated[place] for place in case.places]
     passed = np.array([[int(row[aspect]) >= PASS_MARK for aspect in ASPECTS] for row in rated])
-    accepted, worded, probe = passed.all(axis=1), has_words(case), probe_of(judges)
+    accepted, worded, probe = np.asarray(passed.all(axis=1)), has_words(case), probe_of(judges)
     signs = np.zeros((len(case), len(Signs._fields)))
     signs[worded] = signs_of(case, np.flatnonzero(worded).tolist())
 

@@ -47,8 +47,12 @@ def guide_editor(
         raise InputError(f"{run.folder} is no matte-edit, and only that model can be guided")
     require(not isinstance(names, str) and len(set(names)) == len(names) == 2, "give two names")
     settings = settings or ConfounderSettings()
-    groups = read_groups(group_a, group_b, settings.vocabulary, as_columns(columns, None))
-    run.add_guided_styles(names, lambda: guided_styles(run, groups, settings))
+
+    def fit() -> list[Style]:
+        groups = read_groups(group_a, group_b, settings.vocabulary, as_columns(columns, None))
+        return guided_styles(run, groups, settings)
+
+    run.add_guided_styles(names, fit)
 
 
 def guided_styles(run: EditRun, groups: Groups, settings: ConfounderSettings) -> list[Style]:

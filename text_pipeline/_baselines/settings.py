@@ -49,7 +49,7 @@ class ParaphraseSettings:
 class SingleSystemSettings:
     """Each changes one system's outputs alone, so they are no part of a folder's key."""
 
-    he_lambda_language: float = option(2.0, "he's weight of the KL to the target's language", low=0)
+    he_lambda_language: float = option(1.2, "he's weight of the KL to the target's language", low=0)
     krishna_top_p: float = option(0.9, "krishna's nucleus; 0 is greedy", low=0, high=1)
     writer: str = option(WRITER, "the language model of the search thorough")
 

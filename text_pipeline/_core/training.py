@@ -100,7 +100,7 @@ def _claim(spec: ModelSpec, job: TrainingJob, claim: ExitStack) -> bool:
     settings, provenance = spec.identify(job)
     if not (job.folder / folders.DESCRIPTION).exists():
         # A run has the revision that began it, whichever release finishes it.
-        provenance = {**provenance, _REVISION: spec.current_revision}
+        provenance = {**provenance, **spec._when_begun, _REVISION: spec.current_revision}
     claim.enter_context(
         run_folder.claim_run(job.folder, settings, provenance, spec.outputs, spec.reusable)
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from text_pipeline._core.run_folder import entry_name
 from text_pipeline._experiments.system import Setup
 from text_pipeline._experiments.systems._confounders import read_shared_groups, require_groups
 from text_pipeline._experiments.systems._edit import OnEditRun
@@ -28,6 +29,8 @@ class GuidedEdit(OnEditRun):
         super().fit(setup)
         settings = self._guides(setup)
         styles = guided_styles(self.run, read_shared_groups(setup, settings), settings)
+        # A group's letter would tell the search thorough nothing.
+        self.styles = [entry_name(style) for style in setup.data.styles]
         self.run = self.run.with_styles(dict(zip(self.styles, styles, strict=True)))
 
     def _guides(self, setup: Setup) -> ConfounderSettings:

@@ -7,6 +7,7 @@ from text_pipeline._core.model import Identity, ModelSpec, Trained, TrainingJob
 from text_pipeline._core.run_folder import FEATURES, OUTPUTS
 from text_pipeline._data.corpus import Domain
 from text_pipeline._models.matte_edit.corpus import EditCorpus, read_edit_corpus
+from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, PRESET
 from text_pipeline._models.matte_edit.settings import EditSettings
 from theory_checks._common.options import to_stored
 
@@ -23,6 +24,7 @@ class MatteEdit(ModelSpec):
     revision = 1
     outputs = (*OUTPUTS, BACKBONE, POOL, FEATURES)
     reusable = (BACKBONE, FEATURES)
+    _when_begun = {PRESET: CAREFUL}
     is_distributed = True
 
     def read_corpus(self, domains: Sequence[Domain], settings: EditSettings) -> EditCorpus:

@@ -95,6 +95,7 @@ class EditRun(SpanRun):
             self._blended_style(style, domain),
             self.domains.index(domain) if domain else None,
         )
+        say(f"making examples of the style {style} for the writer")
         prompt = Prompt(style, own_examples(self.model, fitted, self._pool, u))
         return ThoroughSearch(self.model, fitted, strength, language_model, prompt)
 
@@ -137,9 +138,10 @@ class EditRun(SpanRun):
                 self._store_fits(path, {}, {}, {ANY_DOMAIN: style}, labels=None)
 
     def with_styles(self, styles: Mapping[str, Style]) -> "EditRun":
-        """This run with other fits for some of its styles. Nothing is stored."""
+        """This run with these styles, in place of any of the same names. Nothing is stored."""
         fits = {name: {ANY_DOMAIN: style} for name, style in styles.items()}
-        return self._changed(_fits=self._fits | fits)
+        exemplars = {name: self.exemplars.get(name, {}) for name in styles}
+        return self._changed(_fits=self._fits | fits, exemplars=self.exemplars | exemplars)
 
     def _add_labelled_styles(self, styles: Mapping[str, LabelledStyle]) -> None:
         """Each is the other's opposite, so one fit gives both, in the domains that have both."""

@@ -21,10 +21,11 @@ from text_pipeline._models.matte_edit.network import EditMatte
 from text_pipeline._models.matte_edit.ngrams import Lexicon
 from text_pipeline._models.matte_edit.phrases import Phrases
 from text_pipeline._models.matte_edit.proofreader import train_proofreader
-from text_pipeline._models.matte_edit.ranked.presets import CAREFUL, PRESET
+from text_pipeline._models.matte_edit.ranked.presets import CLASSIC, PRESET
 from text_pipeline._models.matte_edit.search_weights import FOR_NEW_RUNS
 from text_pipeline._models.matte_edit.settings import EDIT_MODEL, EditSettings
 from text_pipeline._models.matte_edit.usage import Usage
+from theory_checks._common import folders
 from theory_checks._common.errors import require
 from theory_checks._common.log import say
 
@@ -75,7 +76,12 @@ def train_stages(job: TrainingJob) -> Trained | None:
     centres = network.encoder.style.standardised(means.to(job.device)).cpu().numpy()
     usage = Usage.of(lexicon, text)
     model = EditModel(backbone, network, lexicon, phrases.phrases, usage, proofreader, centres)
-    extras = {"search": asdict(FOR_NEW_RUNS), PRESET: CAREFUL, **storage.words_of(model)}
+    begun = (folders.read_description(job.folder) or {})["provenance"]
+    extras = {
+        "search": asdict(FOR_NEW_RUNS),
+        PRESET: begun.get(PRESET, CLASSIC),
+        **storage.words_of(model),
+    }
     return Trained(storage.weights_of(model), extras, state)
 
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 import torch
 
 from text_pipeline._core.pretrained import load_pretrained
-from theory_checks._common.log import say
 
 
 class LanguageModel:
@@ -27,7 +26,6 @@ class LanguageModel:
 
 @lru_cache(maxsize=1)
 def load_language_model(name: str, device: torch.device) -> LanguageModel:
-    say(f"loading the writer {name}")
     return LanguageModel(name, device)
 
 
