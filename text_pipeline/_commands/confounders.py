@@ -6,6 +6,7 @@ from pathlib import Path
 from text_pipeline._commands import arguments as shared
 from text_pipeline._models.confounders.settings import GROUPS, ConfounderSettings
 from theory_checks._common.cli import Parser
+from theory_checks._common.errors import require
 from theory_checks._common.options import add_options, given_options
 
 
@@ -27,6 +28,12 @@ def confounders(parser: Parser, argv: list[str]) -> None:
             help=f"two or more corpora in the style {group}",
         )
     parser.add_argument("--out", type=Path, required=True, metavar="RUN")
+    parser.add_argument(
+        "--style-names",
+        nargs=2,
+        metavar=("A", "B"),
+        help="for guide: in place of a and b; the search thorough reads a style's name",
+    )
     shared.add_columns(parser)
     shared.add_device(parser)
     add_options(parser, ConfounderSettings, "settings")
@@ -36,6 +43,7 @@ def confounders(parser: Parser, argv: list[str]) -> None:
     if arguments.action == "guide":
         _guide(arguments, settings)
     else:
+        require(not arguments.style_names, "--style-names is for guide alone")
         _train(arguments, settings)
 
 
@@ -57,5 +65,6 @@ def _guide(arguments: Namespace, settings: ConfounderSettings) -> None:
     from text_pipeline._guiding import guide_editor
 
     run, columns = Run(arguments.out, device=arguments.device), shared.columns_from(arguments)
-    guide_editor(run, arguments.group_a, arguments.group_b, settings, columns=columns)
+    names = arguments.style_names or GROUPS
+    guide_editor(run, arguments.group_a, arguments.group_b, settings, names=names, columns=columns)
     print(f"run: {run.folder}\nstyles: {', '.join(run.styles)}")
