@@ -253,10 +253,10 @@ def test_the_guided_editor_turns_the_style_and_pays_for_what_c_o_sees(
     wary = run.with_styles({"b": replace(style, kept=kept)})
     assert not written & set(wary.transfer([source], to="b")[0].split())
     command("text_pipeline", *words, folder).refused("'a' exists")
-    named = (*words[2:], folder, "--style-names", "negative", "positive")
+    named = (*words[2:], folder, "--style-names", "sour", "sweet")
     command("text_pipeline", "confounders", "train", *named).refused("for guide alone")
-    command("text_pipeline", "confounders", "guide", *named)
-    assert Run(folder).transfer([source], to="positive") == run.transfer([source], to="b")
+    assert "sour, sweet" in command("text_pipeline", "confounders", "guide", *named).out
+    assert Run(folder).transfer([source], to="sweet") == run.transfer([source], to="b")
     with pytest.raises(InputError, match="cannot keep a confounder"):
         run.with_preset("classic").transfer([source], to="b")
 

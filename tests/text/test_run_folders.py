@@ -157,6 +157,7 @@ def test_a_run_keeps_the_search_weights_that_it_was_trained_with(
     after = train(data, tmp_path / "after", brief_edit, device="cpu")
     again = train(data, before.folder, brief_edit, device="cpu")
     assert (again.search_weights, after.search_weights) == (SearchWeights(), retuned)
+    before, after, again = (run.with_preset("classic") for run in (before, after, again))
     assert again.identity == before.identity != after.identity
     assert after.transfer(SOURCES, to="positive") != again.transfer(SOURCES, to="positive")
     edit_json(after.folder / "model.json", lambda stored: stored["search"].pop("style"))

@@ -126,7 +126,7 @@ def test_every_score_is_the_same_on_a_pretend_gpu(score, small_judges):
     expected = score(judges, device="cpu")
     with pretend_cuda() as gpu:
         found = score(judges, device="cuda")
-    assert gpu.uploads and set(found["left_out"]) == {"bleu_human"}
+    assert gpu.uploads and set(found["left_out"]) == {"bleu_human", "p_clean"}
     for key, estimate in expected.system.estimates.items():
         assert found[key] == pytest.approx(estimate.value, rel=1e-4)
 

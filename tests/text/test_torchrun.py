@@ -76,7 +76,8 @@ def test_two_processes_train_the_lstm_that_one_trains(corpus, tmp_path):
 
 def test_two_processes_train_the_matte_edit_that_one_trains(corpus, small_edit, tmp_path):
     settings = replace(small_edit, steps=3)
-    given = flags(data=corpus, out=tmp_path / "two", device="cpu", **vars(settings))
+    chosen = {name: value for name, value in vars(settings).items() if value is not None}
+    given = flags(data=corpus, out=tmp_path / "two", device="cpu", **chosen)
     assert torchrun("-m", "text_pipeline", "train", *given).count("run: ") == 1
     with one_thread():
         alone = train(corpus, tmp_path / "one", settings, device="cpu")
