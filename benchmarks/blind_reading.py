@@ -10,6 +10,7 @@ last two; `has_sentiment` is about the source. An output that equals its source 
 import argparse
 import json
 import random
+import re
 from pathlib import Path
 
 from scipy.stats import binomtest
@@ -22,6 +23,7 @@ from theory_checks._common.errors import require
 from theory_checks._common.files import write_text
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
+VERDICT = re.compile(r'^[\t ,;"]*(\d+)[\t ,;"]+([01])[\t ,;"]+([01])[\t ,;"]*$', re.MULTILINE)
 
 
 def spelt_alike(path: Path, count: int) -> list[Transfer]:
@@ -30,6 +32,17 @@ def spelt_alike(path: Path, count: int) -> list[Transfer]:
         Transfer(normalise(r.source), normalise(r.output), r.target) for r in read_outputs(path)
     )
     return pick(rows, count)
+
+
+def read_verdicts(path: Path, count: int) -> list[tuple[bool, bool]]:
+    """By id. Any other line is skipped, and so shows as a missing verdict."""
+    found = VERDICT.findall(path.read_text(encoding="utf-8-sig"))
+    verdicts = {int(number): (clean == "1", has == "1") for number, clean, has in found}
+    if missing := set(range(count)) - verdicts.keys():
+        raise SystemExit(f"{path} has no line `{min(missing)}<TAB>0 or 1<TAB>0 or 1`")
+    if len(found) > count:
+        raise SystemExit(f"{path} has {len(found)} verdicts, and the sheet only {count} lines")
+    return [verdicts[number] for number in range(count)]
 
 
 def rate(passed: list[bool]) -> str:
@@ -68,11 +81,7 @@ def main() -> None:
         ]
         write_text(arguments.sheet, "".join(["id\ttarget\tsource\toutput\n", *lines]))
         return
-    read = [line.split() for line in arguments.verdicts.read_text(encoding="utf-8").splitlines()]
-    verdicts = {sheet[int(n)]: (clean == "1", has == "1") for n, clean, has in read if n.isdigit()}
-    require(
-        len(verdicts) == len(sheet), f"the sheet has {len(sheet)} lines, and each needs a verdict"
-    )
+    verdicts = dict(zip(sheet, read_verdicts(arguments.verdicts, len(sheet)), strict=True))
     with_sentiment = {row.source for row, (_, has) in verdicts.items() if has}
     for path, rows in systems.items():
         clean = [verdicts[row][0] and row.output != row.source for row in rows]

@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 
+import pytest
+
 from text_pipeline._data.outputs import Transfer, read_outputs, write_outputs
 
 
@@ -60,6 +62,12 @@ def test_a_blind_reading_hides_the_systems_and_passes_no_copy(benchmark, tmp_pat
     printed = benchmark("blind_reading.py", *paths, "--verdicts", tmp_path / "verdicts")
     assert "one.tsv: clean 1 of 2" in printed and "two.tsv: clean 2 of 2" in printed
     assert "sentiment, 1 of 1" in printed and "0.7 or more: 1 of 1" in printed
+    read = ("blind_reading.py", *paths, "--verdicts", tmp_path / "verdicts")
+    (tmp_path / "verdicts").write_text("\ufeff" + "\r\n\r\n".join(verdicts).replace("\t", ";"))
+    assert benchmark(*read) == printed
+    (tmp_path / "verdicts").write_text("\n".join([*verdicts[:2], "2\tyes\t1"]))
+    with pytest.raises(SystemExit, match="no line `2"):
+        benchmark(*read)
 
 
 def test_the_clean_rate_check_passes_no_copy(
