@@ -41,7 +41,7 @@ class Prices(NamedTuple):
 
     reach: float = 2.0  # of reaching the style, at strength 1
     change: float = 0.0375  # of each run of up to four words that goes or comes
-    keep: float = 0.5  # of a unit of a guided style's `kept`
+    keep: float = 0.25  # of a unit of a guided style's `kept`
 
 
 _PRICES = Prices()
