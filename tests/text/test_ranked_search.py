@@ -16,6 +16,7 @@ from text_pipeline._data.tiny import _WORDS
 from text_pipeline._models.matte_edit.drafts import Draft, Fill
 from text_pipeline._models.matte_edit.ngrams import Lexicon, is_negated
 from text_pipeline._models.matte_edit.phrases import replaced
+from text_pipeline._models.matte_edit.ranked.agreement import agreeing
 from text_pipeline._models.matte_edit.ranked.company import Company, spread_to_conjuncts
 from text_pipeline._models.matte_edit.ranked.gaps import plans_of
 from text_pipeline._models.matte_edit.ranked.grammar import negations, with_article
@@ -46,6 +47,28 @@ def test_grammar_turns_a_negation_and_keeps_the_tense(source, wanted):
     found = [replaced(keys, [span], [phrase]) for span, phrase in negations(keys, known)]
     assert wanted.split() in found
     assert not any(" ".join(one).count("n't") > 1 for one in found)
+
+
+@pytest.mark.parametrize(
+    ("source", "proposed", "wanted"),
+    [
+        ("i [was] happy", "is", "am"),
+        ("i [was] happy", "isn't very", "am not very"),
+        ("and i [was] happy", "are", "am"),
+        ("we [loved] it", "has", "have"),
+        ("she [had] time", "don't have", "doesn't have"),
+        ("the fries [were] cold", "is", "are"),
+        ("the soup [is] cold", "were", "was"),
+        ("the soup [was] cold", "tastes", "tastes"),
+        ("my wife and i [felt] happy", "were", "were"),
+        ("does he [want] time", "have", "have"),
+        ("i really [was] happy", "am", "am"),
+    ],
+)
+def test_a_written_verb_agrees_where_the_subject_is_plain(source, proposed, wanted):
+    at = len(source.partition("[")[0].split())
+    keys = [word.strip("[]") for word in source.split()]
+    assert agreeing(keys, (at, at + 1), tuple(proposed.split())) == tuple(wanted.split())
 
 
 def test_an_article_follows_its_word():

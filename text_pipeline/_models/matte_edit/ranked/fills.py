@@ -12,6 +12,7 @@ from text_pipeline._models.matte_edit.model import EditModel, Style
 from text_pipeline._models.matte_edit.ngrams import EDGE, is_negated, negates
 from text_pipeline._models.matte_edit.phrases import Phrase, Span
 from text_pipeline._models.matte_edit.proposals import Proposer, Question
+from text_pipeline._models.matte_edit.ranked.agreement import agreeing
 from text_pipeline._models.matte_edit.ranked.grammar import DEGREE_WORDS, negations, with_article
 from text_pipeline._models.matte_edit.ranked.presets import Effort
 from text_pipeline._models.matte_edit.ranked.signs import FillSigns, Inspector
@@ -82,7 +83,8 @@ class FillMaker:
         pulls, words = self._inspector.pulls(keys), self._inspector.words
         options: dict[tuple[Span, Phrase], Option] = {}
         for wide_span, wide_phrase, surprise in changes:
-            change = with_article(keys, *trimmed(keys, wide_span, wide_phrase))
+            span, phrase = trimmed(keys, wide_span, wide_phrase)
+            change = with_article(keys, *trimmed(keys, span, agreeing(keys, span, phrase)))
             (start, end), phrase = change
             if change in options or (start == end and not phrase) or not all(free[start:end]):
                 continue

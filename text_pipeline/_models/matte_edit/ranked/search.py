@@ -21,7 +21,7 @@ from theory_checks._types import Floats
 
 ALL_SIGNS = (*WORD_SIGNS, *ReviewSigns._fields)
 
-_REVISION = 1
+_REVISION = 2
 _SETTLED = 1.2  # an opinion that needs no edit
 _AGAINST = 0.075  # the leftover from which a sentence speaks against the style
 LEAST_LOGIT = -4.0  # of the confidence in an edit that gains nothing in style
