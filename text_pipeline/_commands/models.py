@@ -163,6 +163,12 @@ def transfer(parser: Parser, argv: list[str]) -> None:
         metavar="P",
         help="from 0 to 1; a line whose edits are less sure comes back as it was",
     )
+    parser.add_argument(
+        "--checkpoints",
+        type=Path,
+        metavar="FOLDER",
+        help="of matte-edit: save finished parts there, so that the same command resumes",
+    )
     shared.add_strength(parser)
     shared.add_device(parser)
     arguments = parser.parse_intermixed_args(argv)
@@ -178,6 +184,8 @@ def transfer(parser: Parser, argv: list[str]) -> None:
         run = Run(arguments.run, device=arguments.device, model=arguments.model)
         if arguments.search:
             run = run.with_preset(arguments.search, writer=arguments.writer)
+        if arguments.checkpoints:
+            run = run.with_checkpoints(arguments.checkpoints)
         gc.freeze()
     finally:
         gc.enable()

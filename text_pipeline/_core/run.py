@@ -214,6 +214,13 @@ class Run:
         """
         raise InputError(f"{self.folder} has no searches to choose from; only matte-edit has")
 
+    def with_checkpoints(self, folder: str | Path) -> "Run":
+        """For matte-edit: this run, saving each finished part of a transfer in `folder`.
+
+        The same request then goes on from those parts.
+        """
+        raise InputError(f"{self.folder} cannot resume a transfer; only matte-edit can")
+
     def load(self) -> None:
         """For a subclass: build the model from `settings`, `extras` and `read_weights()`."""
 

@@ -142,8 +142,11 @@ class OnEditRun(EditSystem):
         return is_released and self._owner().is_version_1(setup)
 
     def train(self, setup: Setup, folder: Path) -> EditRun:
-        writer = setup.settings_of(SingleSystemSettings).writer if self.preset == THOROUGH else None
-        return super().train(setup, folder).with_preset(self.preset, writer=writer)
+        run = super().train(setup, folder)
+        if self.preset != THOROUGH:
+            return run.with_preset(self.preset)
+        run = run.with_preset(THOROUGH, writer=setup.settings_of(SingleSystemSettings).writer)
+        return run.with_checkpoints(setup.root / "runs" / "transfers")
 
     def _owner(self) -> EditSystem:
         owner = copy.copy(SYSTEMS.load(EDIT_MODEL))

@@ -1,5 +1,6 @@
 """A trained matte-edit, and a style that is fitted to it."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,6 +49,11 @@ class Style:
 
     def opposite(self) -> "Style":
         return Style(self.reader.opposite(), self.outside, self.inside, self.kept)
+
+    def digest(self) -> str:
+        arrays = [self.reader.line, self.reader.weights, self.inside, self.outside, self.kept]
+        stored = [one.astype(np.float32).tobytes() for one in arrays if one is not None]
+        return hashlib.sha256(b"".join(stored)).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)

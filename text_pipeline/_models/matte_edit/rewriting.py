@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -11,6 +12,7 @@ import torch
 
 from text_pipeline._core.backbone import Keys
 from text_pipeline._core.rewrites import Rewrite, rated
+from text_pipeline._core.saved_rewrites import SavedRewrites
 from text_pipeline._data.spans import Word, find_words, split_sentences
 from text_pipeline._data.surface import applied, edits_of, free_words
 from text_pipeline._models.matte_edit.drafts import Draft
@@ -55,7 +57,13 @@ class _Line(NamedTuple):
         return sum(map(len, self.sentences))
 
 
-def rewrite_lines(search: Search[A], lines: Sequence[str], u: int | None) -> list[Rewrite]:
+def rewrite_lines(
+    search: Search[A], lines: Sequence[str], u: int | None, saved: SavedRewrites | None = None
+) -> list[Rewrite]:
+    def rewritten(group: Sequence[_Line]) -> list[Rewrite]:
+        make = partial(_rewrite_group, search, group, u)
+        return saved.read_or_make([line.text for line in group], make) if saved else make()
+
     rewrites: list[Rewrite] = []
     progress, threads = progress_lines("transferring"), torch.get_num_threads()
     split = [_Line(line, split_sentences(find_words(line))) for line in lines]
@@ -67,7 +75,7 @@ def rewrite_lines(search: Search[A], lines: Sequence[str], u: int | None) -> lis
     torch.set_num_threads(threads // workers)
     try:
         with ThreadPoolExecutor(workers) as pool:
-            for found in pool.map(lambda group: _rewrite_group(search, group, u), groups):
+            for found in pool.map(rewritten, groups):
                 rewrites += found
                 progress(len(rewrites) / len(lines))
     finally:

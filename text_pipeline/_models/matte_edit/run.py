@@ -10,6 +10,7 @@ from text_pipeline._core import run_folder
 from text_pipeline._core.labelled_styles import LabelledStyle
 from text_pipeline._core.requests import non_empty
 from text_pipeline._core.run import ANY_DOMAIN, Rewrite, SpanRun
+from text_pipeline._core.saved_rewrites import SavedRewrites
 from text_pipeline._core.tensor_files import damaged
 from text_pipeline._data.corpus import choose, pick
 from text_pipeline._data.exemplars import Exemplars
@@ -36,6 +37,7 @@ from text_pipeline._models.matte_edit.thorough.search import ThoroughSearch, tho
 from text_pipeline._models.matte_edit.thorough.writer import Prompt
 from theory_checks._common.errors import require
 from theory_checks._common.log import say
+from theory_checks._common.options import to_stored
 from theory_checks._types import Floats
 
 _MOST_EXEMPLARS = 2000
@@ -50,6 +52,7 @@ class EditRun(SpanRun):
         self.preset: str = self.extras.get(PRESET, CLASSIC)
         require(self.preset in SEARCHES, f"{self.folder} asks for an unknown search")
         self.writer = WRITER
+        self._checkpoints: Path | None = None
         self.model = storage.load_edit_model(self)
         self._fits: dict[str, Fits] = {}
 
@@ -65,6 +68,9 @@ class EditRun(SpanRun):
         require(preset == THOROUGH or not writer, f"only the search {THOROUGH} has a writer")
         return self._changed(preset=preset, writer=writer or self.writer)
 
+    def with_checkpoints(self, folder: str | Path) -> "EditRun":
+        return self._changed(_checkpoints=Path(folder))
+
     def with_search(self, **changes: Any) -> "EditRun":
         """This run with the search "classic", and some of its `search_weights` changed.
 
@@ -76,14 +82,15 @@ class EditRun(SpanRun):
         self, lines: list[str], style: str, domain: str | None, strength: float
     ) -> list[Rewrite]:
         u = self.domains.index(domain) if domain else None
+        saved = self._saved_rewrites(style, domain, strength)
         if self.preset == THOROUGH:
-            return rewrite_lines(self.thorough_search(style, domain, strength), lines, u)
+            return rewrite_lines(self.thorough_search(style, domain, strength), lines, u, saved)
         if self.preset != CLASSIC:
-            return rewrite_lines(self.ranked_search(style, domain, strength), lines, u)
+            return rewrite_lines(self.ranked_search(style, domain, strength), lines, u, saved)
         fitted = self.fitted_style(style, domain)
         require(fitted.kept is None, f"the search {CLASSIC} cannot keep a confounder; use {FAST}")
         search = Search(self.model, fitted, self.search_weights, strength)
-        return rewrite_lines(search, lines, u)
+        return rewrite_lines(search, lines, u, saved)
 
     def ranked_search(self, style: str, domain: str | None, strength: float) -> RankedSearch:
         fitted = self._blended_style(style, domain)
@@ -171,6 +178,16 @@ class EditRun(SpanRun):
         require(
             self.preset != CLASSIC, f"the search {CLASSIC} gives no confidence; use --search {FAST}"
         )
+
+    def _saved_rewrites(
+        self, style: str, domain: str | None, strength: float
+    ) -> SavedRewrites | None:
+        if self._checkpoints is None:
+            return None
+        # A fit's ends come from the trained flows, so its digest also tells two trainings apart.
+        fits = [self.fitted_style(style, one).digest() for one in (domain, None)]
+        request = [style, fits, domain, float(strength)]
+        return SavedRewrites(self._checkpoints, [self.identity, to_stored(self.settings), request])
 
     def _blended_style(self, name: str, domain: str | None) -> Style:
         """A word is read better with the exemplars of all domains than with those of one."""
