@@ -10,12 +10,13 @@ from torch import Tensor
 from text_pipeline._core.pretrained import load_pretrained
 from text_pipeline._core.schedules import linear_decay
 from text_pipeline._core.trainer import own_generators, train_steps
+from text_pipeline._data.spans import keys_of
 from theory_checks._common.log import progress_lines
 
-_REQUEST = "Paraphrase: {}"
+_REQUEST = "Rewrite this sentence in other words: {}"  # "Paraphrase:" gets a summary
 _BATCH, _TRAINING_BATCH, _LEARNING_RATE = 64, 16, 1e-3
 _MOST_PIECES = 96
-_BANNED_RUN = 3  # pieces
+_BANNED_RUNS = (0, 6, 4, 3)  # of the source's pieces, in each try; 0 bans none
 _SPARE_PIECES = 4  # that an output may have beyond its input
 _IGNORED = -100  # a label that the loss leaves out
 
@@ -26,10 +27,19 @@ class Seq2Seq:
     def __init__(self, name: str, device: torch.device) -> None:
         self._model, self._tokeniser = load_pretrained("AutoModelForSeq2SeqLM", name, device)
 
-    def paraphrase(self, sentences: Sequence[str]) -> list[str]:
-        """The method needs paraphrases that shed their source's wording, so none may copy a run."""
-        requests = list(map(_REQUEST.format, sentences))
-        return self._generate(requests, "paraphrasing", encoder_no_repeat_ngram_size=_BANNED_RUN)
+    def paraphrase(self, sentences: Sequence[str], most_copied: float) -> list[str]:
+        """The method needs paraphrases that shed their source's wording, and keep its meaning.
+
+        A ban on copying costs meaning, so it tightens only for those that copy too much.
+        """
+        outputs, pending = list(sentences), list(range(len(sentences)))
+        for run in _BANNED_RUNS:
+            requests = [_REQUEST.format(sentences[row]) for row in pending]
+            found = self._generate(requests, "paraphrasing", encoder_no_repeat_ngram_size=run)
+            for row, text in zip(pending, found, strict=True):
+                outputs[row] = text
+            pending = [r for r in pending if copied_share(sentences[r], outputs[r]) > most_copied]
+        return outputs
 
     def sample(self, inputs: Sequence[str], top_p: float, seed: int) -> list[str]:
         """By nucleus sampling, or greedily if `top_p` is 0."""
@@ -82,6 +92,18 @@ class Seq2Seq:
         options = {"padding": True, "truncation": True, "max_length": _MOST_PIECES}
         found = self._tokeniser(texts, return_tensors="pt", return_token_type_ids=False, **options)
         return found.to(self._model.device)
+
+
+def copied_share(source: str, paraphrase: str) -> float:
+    """Of the source's runs of three words. Case and marks are no part of the wording."""
+    wanted, found = _triples(source), _triples(paraphrase)
+    return len(wanted & found) / len(wanted)
+
+
+def _triples(text: str) -> set[tuple[str, ...]]:
+    """A shorter text is its own only one."""
+    words = [key for key in keys_of(text) if key[0].isalnum()]
+    return {tuple(words[at : at + 3]) for at in range(max(1, len(words) - 2))}
 
 
 def _batches(texts: Sequence[str], size: int) -> list[list[int]]:

@@ -50,6 +50,12 @@ class SingleSystemSettings:
     """Each changes one system's outputs alone, so they are no part of a folder's key."""
 
     he_lambda_language: float = option(1.2, "he's weight of the KL to the target's language", low=0)
+    krishna_most_copied: float = option(
+        0.7,
+        "the share of a source's word triples that krishna's paraphrase may keep",
+        low=0,
+        high=1,
+    )
     krishna_top_p: float = option(0.9, "krishna's nucleus; 0 is greedy", low=0, high=1)
     writer: str = option(WRITER, "the language model of the search thorough")
 

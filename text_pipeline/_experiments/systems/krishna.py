@@ -15,13 +15,18 @@ from text_pipeline._experiments.system import SHORT_DIGEST, Setup, System, syste
 class Krishna(System):
     """An inverse model is as large as the paraphraser, so none is stored."""
 
-    revision = 2
+    revision = 3
 
     def identity(self, setup: Setup) -> Mapping[str, Any]:
         settings = setup.settings_of(ParaphraseSettings)
         paraphraser = f"{settings.paraphraser}@{model_revision(settings.paraphraser)}"
-        top_p = setup.settings_of(SingleSystemSettings).krishna_top_p
-        return {"paraphraser": paraphraser, "paraphrased": settings.paraphrased, "top p": top_p}
+        own = setup.settings_of(SingleSystemSettings)
+        return {
+            "paraphraser": paraphraser,
+            "paraphrased": settings.paraphrased,
+            "most copied": own.krishna_most_copied,
+            "top p": own.krishna_top_p,
+        }
 
     def fit(self, setup: Setup) -> None:
         self._setup, self._settings = setup, setup.settings_of(ParaphraseSettings)
@@ -39,10 +44,12 @@ class Krishna(System):
 
     def _paraphrases(self, model: Seq2Seq, texts: list[str], target: int) -> list[str]:
         """They are the same for every seed, and so are stored."""
-        key = digest_of([system_revision(self), self.identity(self._setup)["paraphraser"], texts])
+        identity = self.identity(self._setup)
+        most_copied = identity["most copied"]
+        key = digest_of([system_revision(self), identity["paraphraser"], most_copied, texts])
         path = self._setup.root / "runs" / "paraphrases" / f"{key[:SHORT_DIGEST]}.tsv"
         if not path.exists():
-            pairs = zip(texts, model.paraphrase(texts), strict=True)
+            pairs = zip(texts, model.paraphrase(texts, most_copied), strict=True)
             write_outputs(path, [Transfer(text, found, target) for text, found in pairs])
         return [row.output or row.source for row in read_outputs(path)]  # it may say nothing
 
