@@ -39,12 +39,14 @@ _LONGEST_RUN = 4
 class Prices(NamedTuple):
     """In units of a clean draft."""
 
-    reach: float = 2.0  # of reaching the style, at strength 1
-    change: float = 0.0375  # of each run of up to four words that goes or comes
-    keep: float = 0.25  # of a unit of a guided style's `kept`
+    reach: float  # of reaching the style, at strength 1
+    change: float  # of each run of up to four words that goes or comes
+    keep: float  # of a unit of a guided style's `kept`
 
 
-_PRICES = Prices()
+_PRICES = Prices(reach=2.0, change=0.0375, keep=0.0)
+# At the usual price, a guided style's edits too often stop short of it.
+_GUIDED_PRICES = Prices(reach=8.0, change=0.0375, keep=1.0)
 
 
 class WriterSigns(NamedTuple):
@@ -64,7 +66,7 @@ THOROUGH_SIGNS = (*ALL_SIGNS, *WriterSigns._fields)
 
 def thorough_identity(writer: str) -> dict[str, str]:
     weights, intercept = Ranker.shipped(THOROUGH, THOROUGH_SIGNS)
-    settings = digest_of([_PRICES, *weights, intercept])
+    settings = digest_of([_PRICES, _GUIDED_PRICES, *weights, intercept])
     return {"writer": model_revision(writer), "writer settings": settings}
 
 
@@ -85,6 +87,7 @@ class ThoroughSearch(RankedSearch):
         prompt: Prompt,
     ) -> None:
         super().__init__(model, style, EFFORTS[CAREFUL], strength)
+        self._prices = _PRICES if style.kept is None else _GUIDED_PRICES
         words = [piece[1:].lower() if piece[:1] == " " else "" for piece in language_model.pieces]
         numbers = np.array([self._inspector.number(word) for word in words])
         pulls = self._inspector.words.pulls_of(numbers).clip(-_MOST_PULL, _MOST_PULL)
@@ -97,7 +100,7 @@ class ThoroughSearch(RankedSearch):
         for attempt, (drafts, signs) in self.assess(attempts):
             logits = ranker.logits(signs)
             opinions = [np.array([one.opinion for one in drafts]), signs[:, STATE_OPINION]]
-            costs = [_cost(one, attempt.source.keys) for one in drafts]
+            costs = [_cost(one, attempt.source.keys, self._prices) for one in drafts]
             worths = self._worth(logits, opinions)
             as_it_was = self._worth(np.array(LEAST_LOGIT), [np.array(attempt.opinion)])
             if (worths > as_it_was).any():
@@ -134,7 +137,7 @@ class ThoroughSearch(RankedSearch):
 
     def _worth(self, logits: Floats, opinions: Sequence[Floats]) -> Floats:
         reaching = np.exp(log_reaching(logits, opinions))
-        return expit(logits) + self._strength * _PRICES.reach * reaching
+        return expit(logits) + self._strength * self._prices.reach * reaching
 
     def _choices(
         self, attempt: Attempt, writing: Writing, rivals: list[Candidate]
@@ -184,10 +187,10 @@ class ThoroughSearch(RankedSearch):
         return Assessed(drafts, np.column_stack([signs, np.array(added, dtype=float)]))
 
 
-def _cost(candidate: Candidate, source: Keys) -> float:
+def _cost(candidate: Candidate, source: Keys, prices: Prices) -> float:
     changed = len(_runs(source) ^ _runs(candidate.draft.keys))
     disturbance = sum(option.disturbance for option in candidate.options)
-    return _PRICES.change * changed + _PRICES.keep * disturbance
+    return prices.change * changed + prices.keep * disturbance
 
 
 def _runs(keys: Keys) -> set[tuple[str, ...]]:
