@@ -56,7 +56,7 @@ class SingleSystemSettings:
         low=0,
         high=1,
     )
-    krishna_top_p: float = option(0.9, "krishna's nucleus; 0 is greedy", low=0, high=1)
+    krishna_top_p: float = option(0.6, "krishna's nucleus; 0 is greedy", low=0, high=1)
     writer: str = option(WRITER, "the language model of the search thorough")
 
     def __post_init__(self) -> None:
