@@ -1,3 +1,4 @@
+import logging
 import runpy
 import sys
 from dataclasses import replace
@@ -108,6 +109,7 @@ def benchmark(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
         capsys.readouterr()
         runpy.run_path(str(BENCHMARKS / name), run_name="__main__")
+        logging.getLogger("matte").setLevel(logging.INFO)  # a script may have silenced it
         return capsys.readouterr().out
 
     return run

@@ -1,6 +1,7 @@
 """Anchored decoding, first on a decoder whose answers are known."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import torch
 from text_pipeline import Run, TextSettings, train
 from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.encoded import SPECIALS, Vocabulary
+from text_pipeline._data.exemplars import tuning_sentences
 from text_pipeline._data.tiny import _WORDS
 from text_pipeline._models.lstm.anchored import decode_anchored, steps_to_style
 from text_pipeline._models.lstm.anchoring import Anchoring
@@ -87,6 +89,31 @@ def test_a_trained_model_flips_sentiment_that_the_papers_rule_leaves(run, negati
     assert run.transfer(negative, to="positive", rule="paper") == run.transfer(
         negative, to="positive"
     )
+
+
+def test_tuning_takes_the_most_fluent_setting_that_is_good_enough(
+    benchmark, corpus, run, monkeypatch
+):
+    # By setting: the first two each miss one target, and the third just reaches both.
+    scripted = {
+        "accuracy": iter([44, 90, 45, 90] + [0] * 6),
+        "bleu": iter([90, 59, 60, 90] + [0] * 6),
+        "perplexity": iter([70, 80]),
+    }
+    scored = set()
+
+    def statistics(rows, keys):
+        scored.update(row.source for row in rows)
+        values = {key: next(scripted[key]) for key in keys}
+        return {key: SimpleNamespace(value=lambda key=key: values[key]) for key in keys}
+
+    scorer = SimpleNamespace(statistics=statistics)
+    monkeypatch.setattr("text_pipeline._scoring.scorer.Scorer", lambda *_: scorer)
+    *tried, chosen = benchmark(
+        "tune_anchored.py", run.folder, corpus, "--domain", "food"
+    ).splitlines()
+    assert chosen == f"chosen: {tried[2].partition(': accuracy')[0]}"
+    assert scored == {row.text for row in tuning_sentences(find_domains(corpus)["food"])}
 
 
 def test_a_users_style_is_set_against_its_opposite_or_the_labels(command, run, negative, tmp_path):
