@@ -10,7 +10,7 @@ from text_pipeline._data.outputs import Transfer, write_outputs
 from text_pipeline._experiments.names import EXPERIMENTS
 from text_pipeline._experiments.paper import DOMAINS, reported
 from text_pipeline._experiments.probes import probe_accuracy, tense_of
-from text_pipeline._experiments.report import table
+from text_pipeline._experiments.report import summary, table
 
 
 def test_every_experiment_runs_and_resumes(command, corpus, offline, tmp_path):
@@ -104,3 +104,9 @@ def test_the_probe_is_scored_on_unseen_rows():
     labels, noise = np.arange(200) % 2, np.random.default_rng(0).normal(size=(200, 100))
     assert probe_accuracy(noise, labels) < 62
     assert probe_accuracy(np.column_stack([noise, labels]), labels) == 100
+
+
+def test_a_summary_keeps_the_decimals_of_a_probability():
+    rows = [{"system": "ours", "accuracy": 87.04, "p_clean": 0.4162}]
+    found = summary(rows, "system", {"accuracy": "Acc", "p_clean": "P"}, {"p_clean": 3})
+    assert found.splitlines()[-1] == "| ours | 87.0 | 0.416 |"

@@ -84,10 +84,16 @@ def score_cell(group: Sequence[Row], key: str, decimals: int) -> str:
     return cell
 
 
-def summary(rows: Sequence[Row], key: str, columns: Mapping[str, str]) -> str:
+def summary(
+    rows: Sequence[Row],
+    key: str,
+    columns: Mapping[str, str],
+    decimals: Mapping[str, int] | None = None,
+) -> str:
     """A table of `columns` (key: heading), with a line for the rows that share their `key`."""
+    decimals = decimals or {}
     lines = [
-        [name, *(score_cell(group, column, decimals=1) for column in columns)]
+        [name, *(score_cell(group, column, decimals.get(column, 1)) for column in columns)]
         for name, group in grouped(rows, key).items()
     ]
     return table([key, *columns.values()], lines)

@@ -30,10 +30,11 @@ def edit_ablation_report(study: Study, systems: Sequence[System]) -> Report:
             row |= {key: log.get(key) for key in _LOGGED}
             rows.append(row | {"revision": system_revision(system)})
     headings = {key: study.columns[key].heading for key in _SCORES if key in rows[0]}
+    decimals = {key: study.columns[key].decimals for key in headings}
     blocks = [
         f"{len(held):,} validation sentences of {escape(domain)}, none of them an exemplar. "
         "The last two columns are in nats a held-out sentence, over all domains; lower is better.",
-        summary(rows, "system", headings | _LOGGED),
+        summary(rows, "system", headings | _LOGGED, decimals),
     ]
     return Report("The parts of matte-edit", blocks, rows, trade_off_plot(rows, [domain]))
 
