@@ -73,6 +73,14 @@ def test_tokenisations_of_one_sentence_agree(spelling):
     assert normalise(spelling) == "i do n't think it 's num_num !"
 
 
+@pytest.mark.parametrize(
+    ("spelling", "wanted"),
+    [("don't", "do n't"), ("cat ' s", "cat 's"), ("we ll", "we 'll"), ("_ num _", "_num_")],
+)
+def test_each_repair_is_made_alone(spelling, wanted):
+    assert normalise(spelling) == wanted
+
+
 def test_outputs_survive_writing_and_never_start_a_formula(tmp_path):
     rows = [Transfer("=1+1", "", 1), Transfer('"quoted"', "-a", 0)]
     write_outputs(tmp_path / "o.tsv", rows)

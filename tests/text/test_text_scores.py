@@ -5,6 +5,7 @@ import json
 import math
 import shutil
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +19,8 @@ from text_pipeline._data.corpus import find_domains
 from text_pipeline._data.outputs import Transfer, write_outputs
 from text_pipeline._scoring import gpt2, pretrained
 from text_pipeline._scoring.built_in import BUILT_IN, method_1_bleu
-from text_pipeline._scoring.score import meaning_of_labels
+from text_pipeline._scoring.clean import _flipped
+from text_pipeline._scoring.score import TextCase, meaning_of_labels
 from text_pipeline._scoring.statistics import sentence_bleu
 from text_pipeline._scoring.trained import CategoryJudge
 from theory_checks._common.errors import InputError
@@ -280,6 +282,7 @@ def test_preservation_sees_every_word_and_works_in_parts(small_models, monkeypat
     sources, outputs = ["soup", "the soup was great", "soup"], ["soup", "the soup was stale", ""]
     same, changed, empty = whole = model.f1(sources, outputs)
     assert same == pytest.approx(1) and 0 == empty < changed < 0.99
+    assert model.f1([""], [""]) == [0]
     monkeypatch.setattr(pretrained, "_PAIRS_AT_ONCE", 2)
     fresh = pretrained.Preservation(str(small_models / name), CPU)
     assert fresh.f1(sources, outputs) == pytest.approx(whole)
@@ -288,14 +291,60 @@ def test_preservation_sees_every_word_and_works_in_parts(small_models, monkeypat
 def test_texts_that_begin_alike_get_the_nats_that_they_get_alone(small_models, monkeypatch):
     monkeypatch.setattr(gpt2, "_PIECES_A_TREE", 6)
     monkeypatch.setattr(gpt2, "_WORDS_AT_ONCE", 7)
+    monkeypatch.setattr(gpt2, "_QUERIES_AT_ONCE", 2)
     texts = ["the soup was great", "", "the soup was stale and bland", "soup", "the soup"]
     texts += ["the bread was great", "was the soup great", "soup"]
-    quick, plain = (pretrained.FluencyModel(str(small_models / "gpt2"), CPU) for _ in range(2))
+    quick = pretrained.FluencyModel(str(small_models / "gpt2"), CPU)
+    monkeypatch.setattr(pretrained, "prepare_gpt2", lambda _: None)
+    plain = pretrained.FluencyModel(str(small_models / "gpt2"), CPU)
     plain._model.config.model_type = "another"
     for found, wanted in zip(quick.surprises(texts), plain.surprises(texts), strict=True):
         assert found.pieces == wanted.pieces and found.nats == pytest.approx(wanted.nats, abs=1e-5)
     quick._model = None  # what has been read is not read again
     assert len(quick.surprises(texts[:1])[0].nats) == 4
+
+
+def test_the_quick_gelu_is_gpt2s():
+    inputs = torch.linspace(-30, 30, 601)
+    torch.testing.assert_close(gpt2._Gelu()(inputs), torch.nn.GELU("tanh")(inputs))
+
+
+def test_pieces_are_counted_as_in_whole_texts(small_models):
+    model = pretrained.FluencyModel(str(small_models / "gpt2"), CPU)
+    texts = ["the soup, the bread.", "", "the soup was great."]
+    pieces = [piece for text in model._tokeniser(texts)["input_ids"] for piece in text]
+    wanted = np.bincount(pieces, minlength=len(model._tokeniser))
+    assert model.piece_counts(texts).tolist() == wanted.tolist()
+
+
+def test_a_distilbert_judge_gives_the_whole_models_verdicts(small_models, tmp_path):
+    tokeniser = transformers.AutoTokenizer.from_pretrained(small_models / "bert")
+    sizes = {"dim": 16, "hidden_dim": 16, "n_heads": 2, "n_layers": 2, "initializer_range": 0.5}
+    config = transformers.DistilBertConfig(
+        vocab_size=len(tokeniser), id2label={0: "NEGATIVE", 1: "POSITIVE"}, **sizes
+    )
+    whole = transformers.DistilBertForSequenceClassification(config).eval()
+    whole.save_pretrained(tmp_path)
+    tokeniser.save_pretrained(tmp_path)
+    texts = ["the soup was great", "the bread was stale"]
+    wanted = whole(torch.tensor(tokeniser(texts)["input_ids"])).logits.softmax(dim=1)[:, 1]
+    found = pretrained.PretrainedJudge(str(tmp_path), CPU).positive(texts)
+    assert found == pytest.approx(wanted.tolist(), abs=1e-5)
+
+
+def test_a_clause_fails_an_output_only_if_both_judges_oppose_it():
+    def opposing(*words):
+        return lambda texts: np.array([float(text.split()[0] not in words) for text in texts])
+
+    judges = SimpleNamespace(
+        references={},
+        cnn=SimpleNamespace(positive=opposing("cold", "stale")),
+        independent=opposing("slow", "stale"),
+    )
+    outputs = ["good", "good but cold", "good but slow", "good but stale"]
+    for some, wanted in (outputs, [True, True, True, False]), (["slow"], [False]):
+        case = TextCase([Transfer("bad", output, 1) for output in some], judges)
+        assert _flipped(case)[np.argsort(case.places)].tolist() == wanted
 
 
 def test_the_category_judge_ignores_how_common_a_category_is():

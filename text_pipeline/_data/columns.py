@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -123,6 +124,7 @@ def label_field(columns: Columns) -> Field:
     return Field(names, "--label-column", required=columns.label is not None)
 
 
+@lru_cache
 def label_key(label: str) -> str:
     """One spelling of a label.
 

@@ -179,8 +179,9 @@ def _object_records(
 ) -> Iterator[Record]:
     """A key that only some records lack is null in those, as some programs write it."""
     keys_by_shape: dict[tuple[str, ...], list[str | None]] = {}
+    file_and_unit = f"{path}, {unit}"
     for number, item in items:
-        place = f"{path}, {unit} {number}"
+        place = f"{file_and_unit} {number}"
         if item is None or isinstance(item, str):
             item = {fields[0].names[0]: item}
         require(isinstance(item, dict), f"{place} is not a JSON object")
@@ -201,10 +202,9 @@ def _as_text(value: object, place: str) -> str | None:
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    require(
-        not isinstance(value, list | dict | bytes),
-        f"{place} holds a {type(value).__name__} where one sentence or label is expected",
-    )
+    if isinstance(value, (list, dict, bytes)):
+        kind = type(value).__name__
+        raise InputError(f"{place} holds a {kind} where one sentence or label is expected")
     return str(value)
 
 

@@ -28,6 +28,7 @@ _REPAIRS = [
     (re.compile(r"\bnum _ (num|extend)\b"), r"num_\1"),
     (re.compile(r"_ num _"), "_num_"),
 ]
+_REPAIRABLE = re.compile(rf"[' ](?:t|{_CLITICS})\b|_")  # is part of every match of those
 _TOKEN = re.compile(rf"n't\b|'(?:{_CLITICS})\b|\w+|\.{{2,}}|\S")
 
 _LETTER = r"[\w\u0300-\u036f]"  # with accents that are stored apart from their letter
@@ -90,8 +91,9 @@ def tokenise(sentence: str) -> list[str]:
     True
     """
     text = " ".join(unicodedata.normalize("NFKC", sentence).translate(_PLAIN_MARKS).lower().split())
-    for pattern, replacement in _REPAIRS:
-        text = pattern.sub(replacement, text)
+    if _REPAIRABLE.search(text):
+        for pattern, replacement in _REPAIRS:
+            text = pattern.sub(replacement, text)
     return _TOKEN.findall(text)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from text_pipeline._scoring.clean import Clean, PClean
+from text_pipeline._scoring.clean import Clean, PClean, ended
 from text_pipeline._scoring.score import Panel, TextCase, TextScore, Values, has_opposed_clause
 from text_pipeline._scoring.statistics import (
     BLEU_METHOD,
@@ -56,7 +56,9 @@ class IndependentAccuracy(TextScore):
     needs = ("sentiment",)
 
     def __call__(self, case: TextCase) -> Values:
-        confidence = case.on_target(case.judges.independent(case.outputs))
+        # The copies will ask about the sources, and fuller batches multiply faster.
+        positive = case.judges.independent([*case.outputs, *case.sources])[: len(case)]
+        confidence = case.on_target(positive)
         return {"accuracy_independent": np.where(confidence > 50, 100.0, 0.0)}
 
     def method(self, judges: Panel) -> str:
@@ -150,7 +152,11 @@ class SinglePerplexity(TextScore):
     def __call__(self, case: TextCase) -> Values:
         surprise = np.zeros((len(case), 2))
         outputs = [output for output in case.outputs if output]
-        surprise[case.filled] = case.judges.language_model.surprise_alone(outputs)
+        # The copies and `Clean` will ask for these, and read together they share their beginnings.
+        texts = [*outputs, *case.sources]
+        if case.judges.settings.clean:
+            texts += list(map(ended, texts))
+        surprise[case.filled] = case.judges.language_model.surprise_alone(texts)[: len(outputs)]
         a_piece = surprise / np.maximum(surprise[:, 1:], 1)
         return {"perplexity_single": Statistic(a_piece, _perplexity)}
 

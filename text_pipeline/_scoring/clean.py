@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib.resources import files
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -83,15 +84,13 @@ def _flipped(case: TextCase) -> Bools:
     on_target = opposed(independent, case.outputs, case.targets) < 0.5
     flipped = case.filled & changed & on_target
     clauses = [
-        (row, clause)
-        for row in np.flatnonzero(flipped).tolist()
-        for clause in clauses_of(case.outputs[row])
+        (row, text) for row in np.flatnonzero(flipped) for text in clauses_of(case.outputs[row])
     ]
-    if clauses:
-        rows, texts = np.array([row for row, _ in clauses]), [text for _, text in clauses]
-        against = opposed(cnn, texts, case.targets[rows]) > SURE_OF_CLAUSE
-        against &= opposed(independent, texts, case.targets[rows]) > _SURE_INDEPENDENT
-        flipped[rows[against]] = False
+    # The dear judge reads only the clauses that the cheap one has found to oppose.
+    for judge, sure in ((cnn, SURE_OF_CLAUSE), (independent, _SURE_INDEPENDENT)):
+        texts, targets = [text for _, text in clauses], case.targets[[row for row, _ in clauses]]
+        clauses = list(compress(clauses, opposed(judge, texts, targets) > sure))
+    flipped[[row for row, _ in clauses]] = False
     return flipped
 
 
@@ -113,14 +112,17 @@ def _is_content(word: str) -> bool:
     return len(word) >= _SHORTEST_CONTENT_WORD and word[0].isalpha() and word not in _FUNCTION_WORDS
 
 
+def ended(sentence: str) -> str:
+    return sentence.rstrip(" .!?") + " ."
+
+
 def _grammatical(case: TextCase) -> Bools:
     """Not much more surprising than its source, once length is allowed for."""
     pairs = list(zip(case.sources, case.outputs, strict=True))
     texts = sorted(
         {text for source, output in pairs if source != output for text in (source, output)}
     )
-    ended = [text.rstrip(" .!?") + " ." for text in texts]
-    nats, pieces = case.judges.language_model.surprise_alone(ended).T
+    nats, pieces = case.judges.language_model.surprise_alone(list(map(ended, texts))).T
     excess = dict(zip(texts, nats - _NATS_A_PIECE * pieces, strict=True))
     return np.array([s == o or excess[o] - excess[s] <= _ALLOWANCE for s, o in pairs])
 
@@ -253,7 +255,7 @@ def _logits(probabilities: Floats) -> Floats:
 @lru_cache(maxsize=1)
 def _rarity_in_domain(judges: Panel) -> Floats:
     """Each piece's nats without a context."""
-    texts = [_prose(row.text) for row in pick(judges.domain.train(), _COUNTED_SENTENCES)]
+    texts = [_prose(row.text) for row in pick(judges.train, _COUNTED_SENTENCES)]
     counts = judges.language_model.piece_counts(texts) + _SMOOTHING
     return np.log(counts.sum() / counts)
 

@@ -1,24 +1,40 @@
 """GPT-2's nats with less work. Other architectures may not take a tree's mask and positions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from theory_checks._common.log import Progress
 
-_PIECES_A_TREE = 500  # fewer multiply slowly, and more make attention dear
-_WORDS_AT_ONCE = 1024  # so that their logits stay in the CPU's cache
+_PIECES_A_TREE = 900  # fewer multiply slowly
+_QUERIES_AT_ONCE = 64
+_ATTENTION = "matte_blocks"
+_WORDS_AT_ONCE = 512  # so that their logits stay in the CPU's cache
 Places = dict[tuple[int, ...], int]  # of each beginning of a text, in a tree
 
 
-def fuse_activations(model: nn.Module) -> None:
-    """`transformers` spells out this function in eight steps."""
+class _Gelu(nn.Module):
+    """GPT-2's, by a sigmoid, which takes a third of the time of a tanh."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        cubic = inputs.square().mul_(0.044715).add_(1).mul_(inputs)
+        return cubic.mul_(math.sqrt(8 / math.pi)).sigmoid_().mul_(inputs)
+
+
+def prepare_gpt2(model: Any) -> None:
+    """After this, only `gpt2_nats` can run the model."""
+    import transformers
+
+    transformers.AttentionInterface.register(_ATTENTION, _attention)
+    model.set_attn_implementation(_ATTENTION)
     for name, module in list(model.named_modules()):
         if type(module).__name__ == "NewGELUActivation":
-            model.set_submodule(name, nn.GELU("tanh"))
+            model.set_submodule(name, _Gelu())
 
 
 def gpt2_nats(
@@ -49,9 +65,24 @@ def _states(model: Any, places: Places, paths: Sequence[list[int]]) -> Tensor:
     mask = torch.full((len(places), len(places)), -torch.inf)
     for path in map(torch.tensor, paths):
         mask[path[:, None], path] = torch.full((len(path), len(path)), -torch.inf).triu(1)
+    blocks = []
+    for rows in mask.to(model.device).split(_QUERIES_AT_ONCE):
+        seen = rows.isfinite().any(dim=0).nonzero()[:, 0]
+        blocks.append((seen, rows[:, seen]))
     return model.base_model(
         torch.tensor([[past[-1] for past in places]], device=model.device),
         position_ids=torch.tensor([[len(past) - 1 for past in places]], device=model.device),
-        attention_mask=mask[None, None].to(model.device),
         use_cache=False,
+        blocks=blocks,
     ).last_hidden_state[0]
+
+
+def _attention(
+    _layer: nn.Module, queries: Tensor, keys: Tensor, values: Tensor, _mask: Any, **given: Any
+) -> tuple[Tensor, None]:
+    """As `transformers` calls it. Each block of queries meets only the keys that it sees."""
+    keys, values, found = keys.contiguous(), values.contiguous(), []
+    for own, (seen, mask) in zip(queries.split(_QUERIES_AT_ONCE, 2), given["blocks"], strict=True):
+        past = keys.index_select(2, seen), values.index_select(2, seen)
+        found.append(scaled_dot_product_attention(own, *past, mask, scale=given["scaling"]))
+    return torch.cat([block.transpose(1, 2) for block in found], dim=1), None

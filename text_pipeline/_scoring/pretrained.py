@@ -1,5 +1,7 @@
 """The judges that are public pretrained models."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -10,7 +12,7 @@ import torch
 from torch import Tensor
 
 from text_pipeline._core.pretrained import load_pretrained, model_revision
-from text_pipeline._scoring.gpt2 import fuse_activations, gpt2_nats
+from text_pipeline._scoring.gpt2 import gpt2_nats, prepare_gpt2
 from theory_checks._common.errors import require
 from theory_checks._common.log import Progress, progress_lines
 from theory_checks._types import Floats, Ints
@@ -20,6 +22,7 @@ _BATCH, _PIECES_A_BATCH = 64, 1024
 _WINDOW = 1024  # word pieces; GPT-2's, so that a model with a longer memory gains nothing by it
 _PAIRS_AT_ONCE = 2000  # whose token vectors are held together
 _TINY = 1e-12
+_SPACED_WORD = re.compile(r" ?[^ ]+")
 _CAUSAL_TOLERANCE = 1e-4  # on logits
 
 
@@ -89,6 +92,9 @@ class PretrainedJudge(_Pretrained):
             f"{name} is no sentiment judge: its labels are {', '.join(labels):.80}",
         )
         self._positive = labels["positive"]
+        if self._model.config.model_type == "distilbert":  # its head reads the first piece alone
+            last_attention = self._model.base_model.transformer.layer[-1].sa_layer_norm
+            last_attention.register_forward_hook(lambda _module, _inputs, states: states[:, :1])
 
     def positive(self, sentences: Sequence[str]) -> Floats:
         """The probability that each sentence is positive."""
@@ -127,9 +133,13 @@ class Preservation(_Pretrained):
         progress = progress_lines("preservation")
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
             part = pairs[start : start + _PAIRS_AT_ONCE]
-            texts = sorted({text for pair in part for text in pair})
+            texts = sorted({text for pair in part if pair[0] != pair[1] for text in pair})
             vectors = dict(zip(texts, self._vectors(texts), strict=True))
             for source, output in part:
+                if source == output:
+                    marks = self._marks_before + self._marks_after
+                    yield (float(len(self._marked_pieces([source])[0]) > marks),) * 2
+                    continue
                 old, new = vectors[source], vectors[output]
                 is_empty = not len(old) or not len(new)
                 yield (0.0, 0.0) if is_empty else (_greedy_f1(old, new), _mean_cosine(old, new))
@@ -160,7 +170,6 @@ def _mean_cosine(source: Tensor, output: Tensor) -> float:
 class FluencyModel(_Pretrained):
     def __init__(self, name: str, device: torch.device) -> None:
         super().__init__("AutoModelForCausalLM", name, device)
-        fuse_activations(self._model)
         self._room = min(self._positions, _WINDOW) - 1  # beside the start token
         # A model that has no start token was trained with its end token between texts.
         start, end = self._tokeniser.bos_token_id, self._tokeniser.eos_token_id
@@ -175,6 +184,8 @@ class FluencyModel(_Pretrained):
             f"{name} sees the words that it predicts, so it has no perplexity; give "
             "--language-model a left-to-right model, such as GPT-2",
         )
+        if self._model.config.model_type == "gpt2":
+            prepare_gpt2(self._model)
 
     def surprise_alone(self, sentences: Sequence[str]) -> Floats:
         """[sentences, 2]: nats and word pieces, with each sentence read on its own."""
@@ -203,8 +214,11 @@ class FluencyModel(_Pretrained):
             yield from zip(rows, -log_p.gather(2, text[:, 1:, None])[..., 0], strict=True)
 
     def piece_counts(self, texts: Sequence[str]) -> Ints:
-        pieces = self._tokeniser(list(texts), add_special_tokens=False)["input_ids"]
-        return np.bincount(list(chain.from_iterable(pieces)), minlength=len(self._tokeniser))
+        """Each distinct word is split once, with the space before it, as GPT-2 does in a text."""
+        words = Counter(word for text in texts for word in _SPACED_WORD.findall(text))
+        split = self._tokeniser(list(words), add_special_tokens=False)["input_ids"]
+        pieces = np.repeat(list(chain(*split)), np.repeat([*words.values()], [*map(len, split)]))
+        return np.bincount(pieces, minlength=len(self._tokeniser))
 
     def surprise(self, sentences: Sequence[str]) -> Floats:
         """[sentences, 2]: nats and word pieces, with the sentences read as running text.

@@ -62,8 +62,12 @@ class Panel:
         self.domain, self.settings, self.device = domain, settings, device
 
     @cached_property
+    def train(self) -> list[Sentence]:
+        return self.domain.train()
+
+    @cached_property
     def cnn(self) -> CnnJudge:
-        return CnnJudge(self.domain, self.settings.cache_folder)
+        return CnnJudge(self.domain, self.settings.cache_folder, self.train)
 
     @cached_property
     def fills_every_clause(self) -> Bools:

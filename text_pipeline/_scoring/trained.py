@@ -82,10 +82,10 @@ class _Network(nn.Module):
 
 
 class CnnJudge:
-    """It runs on the CPU. `identity` is a hash of its weights."""
+    """It runs on the CPU. `identity` is a hash of its weights. `read` is `domain.train()`."""
 
-    def __init__(self, domain: Domain, cache: Path) -> None:
-        train, valid = _labelled(domain.train()), _labelled(domain.valid())
+    def __init__(self, domain: Domain, cache: Path, read: Sequence[Sentence] = ()) -> None:
+        train, valid = _labelled(read or domain.train()), _labelled(domain.valid())
         path = cache / f"cnn-{short_hash([JUDGE_REVISION, train, valid])}.safetensors"
         if not path.exists():
             has_both = len({label for _, label in train}) == 2
