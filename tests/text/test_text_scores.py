@@ -305,8 +305,8 @@ def test_texts_that_begin_alike_get_the_nats_that_they_get_alone(small_models, m
 
 
 def test_the_quick_gelu_is_gpt2s():
-    inputs = torch.linspace(-30, 30, 601)
-    torch.testing.assert_close(gpt2._Gelu()(inputs), torch.nn.GELU("tanh")(inputs))
+    inputs = torch.linspace(-30, 30, 600).view(1, 20, 30)
+    torch.testing.assert_close(gpt2._Gelu()(inputs.clone()), torch.nn.GELU("tanh")(inputs))
 
 
 def test_pieces_are_counted_as_in_whole_texts(small_models):

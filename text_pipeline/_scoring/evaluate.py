@@ -1,8 +1,10 @@
 """Score anyone's file of outputs, and give the scores as JSON, as words or by sentence."""
 
+import gc
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from theory_checks._common.log import warn
 
 _LABELS_SHOWN = 6
 _GAP = "   "
+_OBJECTS_A_COLLECTION = 200_000
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,18 @@ class Evaluation(dict[str, Any]):
         return [row | {"judge": self.judge} for row in found]
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Python would search the libraries and the corpus for garbage many times as they load."""
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_seldom_collecting()
 def evaluate(
     outputs: str | Path,
     *,

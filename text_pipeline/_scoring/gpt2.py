@@ -14,16 +14,18 @@ from theory_checks._common.log import Progress
 _PIECES_A_TREE = 900  # fewer multiply slowly
 _QUERIES_AT_ONCE = 64
 _ATTENTION = "matte_blocks"
-_WORDS_AT_ONCE = 512  # so that their logits stay in the CPU's cache
+_WORDS_AT_ONCE, _ROWS_AT_ONCE = 512, 16  # so that their logits, or GELU's, stay in the CPU's cache
 Places = dict[tuple[int, ...], int]  # of each beginning of a text, in a tree
 
 
 class _Gelu(nn.Module):
-    """GPT-2's, by a sigmoid, which takes a third of the time of a tanh."""
+    """GPT-2's, in place and by a sigmoid, which takes a third of the time of a tanh."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        cubic = inputs.square().mul_(0.044715).add_(1).mul_(inputs)
-        return cubic.mul_(math.sqrt(8 / math.pi)).sigmoid_().mul_(inputs)
+        for rows in inputs.split(_ROWS_AT_ONCE, dim=-2):
+            cubic = rows.addcmul(rows, rows.square(), value=0.044715)
+            rows *= cubic.mul_(math.sqrt(8 / math.pi)).sigmoid_()
+        return inputs
 
 
 def prepare_gpt2(model: Any) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sacrebleu.metrics import BLEU
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from text_pipeline._core.run_folder import digest_of
 from text_pipeline._data.words import normalise
@@ -110,7 +110,7 @@ def paired_difference(first: Sequence[Statistic], second: Sequence[Statistic]) -
     over_seeds = 0.0
     if len(pairs) > 1:
         error = by_seed.std(ddof=1) / math.sqrt(len(pairs))
-        over_seeds = student.ppf(_PERCENTILES[1] / 100, len(pairs) - 1) * error
+        over_seeds = stdtrit(len(pairs) - 1, _PERCENTILES[1] / 100) * error  # Student's t
     below, above = (math.hypot(end - value, over_seeds) for end in (low, high))
     return Estimate(value, (value - below, value + above))
 

@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.naive_bayes import MultinomialNB
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding
 
@@ -184,6 +183,8 @@ class CategoryJudge:
     """Which category a sentence is about, by naive Bayes on its words."""
 
     def __init__(self, sentences: Sequence[str], categories: Sequence[str]) -> None:
+        from sklearn.naive_bayes import MultinomialNB  # takes a second, and is seldom needed
+
         self._vocabulary, encoded = build_vocabulary(map(tokenise, sentences), _CATEGORY_WORDS)
         self._model = MultinomialNB(alpha=_SMOOTHING, fit_prior=False)
         self._model.fit(encoded.counts(len(self._vocabulary)), list(categories))
