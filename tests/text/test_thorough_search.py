@@ -100,6 +100,7 @@ def test_int8_survives_a_huge_column_and_a_huge_neighbour():
     quick = Int8Linear(layer, torch.empty(10**5, dtype=torch.int8))
     errors = (quick(inputs) - layer(inputs)).norm(dim=2) / layer(inputs).norm(dim=2)
     assert errors.max() < 0.03 and quick(inputs[1, 2:]).equal(quick(inputs)[1, 2:])
+    assert quick(inputs).equal(quick(inputs))  # the second reuses the rounded inputs
 
 
 @pytest.mark.parametrize("stored", [torch.float32, torch.bfloat16])

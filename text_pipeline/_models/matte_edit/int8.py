@@ -8,6 +8,7 @@ import ctypes
 import math
 import platform
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import scipy.linalg
@@ -17,6 +18,7 @@ from torch import Tensor, nn
 # AVX2 adds pairs of products in 16 bits, so the weights leave a bit free.
 _MOST_WEIGHT, _MOST_INPUT, _OFFSET = 63, 127, 128
 _ROTATED = 64  # columns at a time
+_ROTATION = torch.tensor(scipy.linalg.hadamard(_ROTATED)).float()  # its corners are smaller ones
 _MOST_UNROTATED = 2**24 // _ROTATED  # so that float32 adds them up exactly
 _ROWS_AT_ONCE = 64  # of a matrix, which then stay in the CPU's cache
 _LAYERS_A_LOAD = 21
@@ -39,16 +41,15 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear, room: Tensor) -> None:
         super().__init__()
         size = math.gcd(layer.in_features, _ROTATED)
-        self._rotation = torch.tensor(scipy.linalg.hadamard(size)).float()
         weights = room[: layer.weight.numel()].view(layer.weight.shape)
         self._scales, self._offsets = torch.empty(2, layer.out_features)
         for start in range(0, layer.out_features, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            rounded, scales = _rounded(self._rotated(layer.weight[rows].float()), _MOST_WEIGHT)
+            rounded, scales = _rounded(_rotated(layer.weight[rows].float()), _MOST_WEIGHT)
             weights[rows], self._scales[rows] = rounded, scales / size
             # Inputs must be unsigned. oneDNN would take their offset out anew at every call.
             self._offsets[rows] = -_OFFSET * rounded.sum(dim=1)
-        self._bias = 0.0 if layer.bias is None else layer.bias.float().clone()
+        self._bias = None if layer.bias is None else layer.bias.float().clone()
         self._plain = torch.ones(len(weights)), torch.zeros(len(weights), dtype=torch.long)
         usual_input = [1, weights.shape[1], 1, _ROWS_AT_ONCE]
         self._packed = torch.ops.onednn.qconv_prepack(
@@ -56,19 +57,28 @@ class Int8Linear(nn.Module):
         )
 
     def forward(self, inputs: Tensor) -> Tensor:
-        whole, first_scales = _rounded(inputs.flatten(0, -2), _MOST_UNROTATED)
-        rounded, scales = _rounded(self._rotated(whole), _MOST_INPUT)
-        image = rounded.add_(_OFFSET).to(torch.uint8)[None, None].permute(0, 3, 1, 2)
+        image, scales = _as_image(inputs)
         matrix = self._packed, *self._plain, self._offsets
         found = torch.ops.onednn.qconv_pointwise(
             image, 1.0, 0, *matrix, *_POINTWISE, 1.0, 0, torch.float32, "none", [], ""
         )[0, :, 0].T
-        found.mul_(self._scales).mul_((first_scales * scales)[:, None]).add_(self._bias)
-        return found.unflatten(0, inputs.shape[:-1])
+        found = found.mul_(self._scales).mul_(scales).unflatten(0, inputs.shape[:-1])
+        return found if self._bias is None else found.add_(self._bias)
 
-    def _rotated(self, rows: Tensor) -> Tensor:
-        """Rotating both factors keeps their product, but for the rotation's size."""
-        return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
+
+@lru_cache(maxsize=1)  # queries, keys and values are made from the very same tensor
+def _as_image(inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """In bytes, with a pixel for each row, and the [rows, 1] scales."""
+    whole, first_scales = _rounded(inputs.flatten(0, -2), _MOST_UNROTATED)
+    rounded, scales = _rounded(_rotated(whole), _MOST_INPUT)
+    unsigned = rounded.to(torch.int8).view(torch.uint8).add_(_OFFSET)
+    return unsigned[None, None].permute(0, 3, 1, 2), (first_scales * scales)[:, None]
+
+
+def _rotated(rows: Tensor) -> Tensor:
+    """Rotating both factors keeps their product, but for the rotation's size."""
+    size = math.gcd(rows.shape[1], _ROTATED)
+    return (rows.reshape(-1, size) @ _ROTATION[:size, :size]).view(rows.shape)
 
 
 def _rounded(rows: Tensor, most: int) -> tuple[Tensor, Tensor]:
@@ -109,13 +119,13 @@ def in_int8(network: Any, load_again: Callable[[], Any]) -> Any:
     for place, name in enumerate(sizes):
         if place % _LAYERS_A_LOAD == 0:
             loaded = load_again()
-            _give_back_gaps()
+            give_back_gaps()
         network.set_submodule(name, Int8Linear(loaded.get_submodule(name), room))
-    _give_back_gaps()
+    give_back_gaps()
     return network
 
 
-def _give_back_gaps() -> None:
-    """Packing copies each matrix and frees the copy. glibc would keep up to 1 GB of those."""
+def give_back_gaps() -> None:
+    """glibc would keep up to 1 GB that is freed, such as the copy made in packing each matrix."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

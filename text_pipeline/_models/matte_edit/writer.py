@@ -16,7 +16,7 @@ from torch import Tensor
 from text_pipeline._core.backbone import Keys
 from text_pipeline._core.pretrained import load_pretrained
 from text_pipeline._data.words import keys_of, spaced
-from text_pipeline._models.matte_edit.int8 import has_int8, in_int8
+from text_pipeline._models.matte_edit.int8 import give_back_gaps, has_int8, in_int8
 from text_pipeline._models.matte_edit.ngrams import Phrase, is_negated
 from text_pipeline._models.matte_edit.trees import Pieces, Tree, attend_by_tree, read
 from theory_checks._common.errors import require
@@ -109,6 +109,7 @@ class Writer:
 
     def write(self, asked: Sequence[tuple[Keys, Sequence[Keys]]]) -> list[Writing]:
         """For each sentence and its rivals. They share the network's calls, if that is exact."""
+        give_back_gaps()  # that the search left, as memory peaks here
         found: list[Writing] = [Writing(0.0, {})] * len(asked)
         waiting = deque(enumerate(asked))
         jobs: dict[Tree, tuple[int, Generator[list[Pieces], None, Writing]]] = {}
