@@ -29,6 +29,7 @@ _REPAIRS = [
     (re.compile(r"_ num _"), "_num_"),
 ]
 _REPAIRABLE = re.compile(rf"[' ](?:t|{_CLITICS})\b|_")  # is part of every match of those
+_SPACED_OUT = re.compile(r"[a-z]+(?: [a-z]+| [.,!?])*")  # as most lines of a corpus are
 _TOKEN = re.compile(rf"n't\b|'(?:{_CLITICS})\b|\w+|\.{{2,}}|\S")
 
 _LETTER = r"[\w\u0300-\u036f]"  # with accents that are stored apart from their letter
@@ -98,7 +99,8 @@ def tokenise(sentence: str) -> list[str]:
 
 
 def normalise(sentence: str) -> str:
-    return " ".join(tokenise(sentence))
+    is_done = _SPACED_OUT.fullmatch(sentence) and not _REPAIRABLE.search(sentence)
+    return sentence if is_done else " ".join(tokenise(sentence))
 
 
 def source_key(sentence: str) -> str:
