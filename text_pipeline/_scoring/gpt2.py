@@ -11,8 +11,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from theory_checks._common.log import Progress
 
-_PIECES_A_TREE = 900  # fewer multiply slowly
-_QUERIES_AT_ONCE = 64
+_PIECES_A_TREE, _QUERIES_AT_ONCE = 900, 64  # fewer of either multiply slowly
 _ATTENTION = "matte_blocks"
 _WORDS_AT_ONCE, _ROWS_AT_ONCE = 512, 16  # so that their logits, or GELU's, stay in the CPU's cache
 Places = dict[tuple[int, ...], int]  # of each beginning of a text, in a tree

@@ -130,14 +130,13 @@ class Preservation(_Pretrained):
 
     def _compare(self, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[float, float]]:
         """0 where either is empty, or has only characters that the model drops."""
-        progress = progress_lines("preservation")
+        progress, marks = progress_lines("preservation"), self._marks_before + self._marks_after
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
             part = pairs[start : start + _PAIRS_AT_ONCE]
             texts = sorted({text for pair in part if pair[0] != pair[1] for text in pair})
             vectors = dict(zip(texts, self._vectors(texts), strict=True))
             for source, output in part:
-                if source == output:
-                    marks = self._marks_before + self._marks_after
+                if source == output:  # a copy needs no model
                     yield (float(len(self._marked_pieces([source])[0]) > marks),) * 2
                     continue
                 old, new = vectors[source], vectors[output]
