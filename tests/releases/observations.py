@@ -3,6 +3,7 @@
 import csv
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -113,6 +114,38 @@ def _text_run(case):
         "steps": model.log[-1]["step"],
         "transfers": transfers,
     }
+
+
+def edit_readings(folder):
+    """What each stored part of a matte-edit makes of a sentence, whatever the search."""
+    import torch
+
+    from text_pipeline import Run
+
+    edit, keys = Run(folder, device="cpu"), _SENTENCES[0].split()
+    model, network = edit.model, edit.model.network
+    text = model.lexicon.number([keys])
+    with torch.no_grad():
+        means, states, words = model.backbone.read([keys, [*keys[:3], "", *keys[4:]]])
+        z, u = network.encoder.latents(means[1:], means[:1]), torch.tensor([[1]])
+        gaps = SimpleNamespace(sentence=[0], states=states, neighbours=torch.arange(4)[None])
+        c, s = z[None].tensor_split([edit.settings.content_dim], dim=2)
+        found = {
+            "logits": network.decoder(z, gaps),
+            "exogenous style": network.exogenous_style(c, s, u),
+            "flaws": model.proofreader.flaws(words),
+            "counts": model.usage.counts,
+            "centres": model.centres,
+        }
+    styles = {}
+    for name in edit.styles:
+        for domain in (None, "food"):
+            style = edit.fitted_style(name, domain)
+            by_state = style.reader.by_state(model.standardised(means))
+            by_words = style.reader.by_words(model.lexicon, text)
+            values = [*by_state, *by_words, style.inside[0], style.outside[0]]
+            styles[f"{name} in {domain}"] = np.round(np.array(values, float), 5).tolist()
+    return styles | {name: _sample(np.asarray(values)) for name, values in found.items()}
 
 
 # By kind of case. Nothing is trained.

@@ -15,7 +15,7 @@ import pytest
 
 from . import interface
 from .commands import run
-from .observations import OPENERS, data_set, printed, rows_of
+from .observations import OPENERS, data_set, edit_readings, printed, rows_of
 
 
 class Break(NamedTuple):
@@ -63,13 +63,6 @@ UNDOCUMENTED = (
     "System.is_version_1 is gone",
     "TextScore.on_request is gone",
 )
-
-# Where matte-edit's search now finds a better draft in the stored runs: it keeps tense and lists.
-REWRITTEN = {
-    "The bread is tasty and fresh.": "The bread was wonderful and great.",
-    "honestly , the pizza is great !": "honestly , the pizza is great and wonderful !",
-    "i think their coffee tasty , wonderful .": "i think their coffee fresh , even great .",
-}
 
 HERE = Path(__file__).parent
 FIRST_RELEASE = HERE / "e86ebe3"
@@ -226,12 +219,15 @@ def lost(work, folder):
 @cases(*OPENERS, opening=True)
 def test_it_opens_with_its_values(release, case):
     gave = {key: one for key, one in case["gave"]["opened"].items() if key not in IN_THE_ARCHIVE}
-    if (release, case["folder"]) == (FIRST_RELEASE, "edit"):
-        # Its own search is gone. These are what 3dd9dfd gave for this run with `--search careful`.
-        gave["transfers"] = stored(HERE, "careful_transfers.json")
-    found = differences(gave, OPENERS[case["kind"]](case), TOLERANCES[case["kind"]])
-    better = tuple(f" was {old!r} and is {new!r}" for old, new in REWRITTEN.items())
-    assert [one for one in found if not one.endswith(better)] == []
+    opened = OPENERS[case["kind"]](case)
+    if case.get("folder") == "edit":  # the search that turns its parts into sentences may improve
+        assert opened["transfers"].keys() == gave.pop("transfers").keys()
+        assert not re.search(
+            "stale|bland|greasy|awful|terrible", str(opened["transfers"]["positive x1"])
+        )
+        read = stored(HERE, "edit_readings.json")[release.name]
+        assert differences(read, edit_readings("edit"), TOLERANCES["fit"]) == []
+    assert differences(gave, opened, TOLERANCES[case["kind"]]) == []
 
 
 @cases("printed")
