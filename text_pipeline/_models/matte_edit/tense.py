@@ -31,6 +31,7 @@ _CLITICS = {"s": "is", "re": "are", "m": "am", "ve": "have", "ll": "will", "d": 
 _SUBJECTS = {"i": False, "we": False, "they": False, "he": True, "she": True}  # whether singular
 _HOSTS = {*_SUBJECTS, "you", "it", "that", "there", "here", "what", "who"}
 _ASKING = ("what", "which", "who", ",")
+_CONDITIONS = ("if", "when", "once", "unless")  # as in "if you like it, call me"
 _ADVERBS = {"not", "never", "also", "just", "still", "even", "always", "already", "now", "then"}
 _GOVERNORS = {"to", "be", "been", "being", "having", *_AUXILIARIES, *_MODALS}
 _BEFORE_BASE = ("please", "me", "us", "him", "them")  # as in "let me know"
@@ -89,7 +90,10 @@ def _verbs(keys: Keys, free: Sequence[bool]) -> Iterator[Verb]:
         tags = tags_of(word)
         tenses = {_TENSE_OF_TAG[tag] for tag in tags if tag in _TENSE_OF_TAG}
         is_joined = (in_infinitive and before in ("and", "or", "than")) or before in _BEFORE_BASE
-        is_awaited = ("VB" in tags and is_joined) or (in_question and tags.keys() & {"VB", "VBN"})
+        is_asked = keys[0] in _CONDITIONS and before == "," and keys[:at].count(",") == 1
+        is_awaited = ("VB" in tags and (is_joined or is_asked)) or (
+            in_question and tags.keys() & {"VB", "VBN"}
+        )
         is_governed = not host and (is_awaited or before in _GOVERNORS or before in _DETERMINERS)
         if word in _MODALS or word in _AUXILIARIES:
             may_follow = word in ("have", "had", "do") or before in _DETERMINERS
