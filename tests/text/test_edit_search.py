@@ -15,12 +15,15 @@ from text_pipeline import EditSettings, Run
 from text_pipeline._data.corpus import find_domains, tuning_sentences
 from text_pipeline._data.tiny import _WORDS
 from text_pipeline._data.words import keys_of
-from text_pipeline._models.matte_edit.drafts import Draft, Fill, Inspector
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
 from text_pipeline._models.matte_edit.fills import Proposer, plans_of
 from text_pipeline._models.matte_edit.grammar import can_stand, negations, with_article
 from text_pipeline._models.matte_edit.ngrams import Lexicon, Usage, is_negated, replaced
+from text_pipeline._models.matte_edit.ranker import Ranker
 from text_pipeline._models.matte_edit.reader import Company, Reader, WordTraits, spread_to_conjuncts
+from text_pipeline._models.matte_edit.search import leaders
 from text_pipeline._models.matte_edit.settings import Switches
+from text_pipeline._models.matte_edit.signs import WORD_SIGNS, Inspector
 from theory_checks import InputError
 
 NEGATIVE, POSITIVE = (set(words.split("|")) for words in _WORDS["food"][1:])
@@ -38,12 +41,15 @@ SOURCE = ("the", "soup", "was", "bland", ".")
         ("i will definitely be back .", "i won't be back ."),
         ("we liked it .", "we didn't like it ."),
         ("it's worth it .", "it's not worth it ."),
+        ("we got a table .", "we didn't get a table ."),
+        ("my favorite spot .", "my least favorite spot ."),
+        ("it is practical .", "it is impractical ."),
         ("no one helped .", "everyone helped ."),
         ("it isn't good at all .", "it isn't good ."),
     ],
 )
 def test_grammar_turns_a_negation_and_keeps_the_tense(source, wanted):
-    keys, known = source.split(), {"like", "liked", "liking", "work", "works", "working"}
+    keys, known = source.split(), {"impractical"}
     found = [replaced(keys, [span], [phrase]) for span, phrase in negations(keys, known)]
     assert wanted.split() in found
     assert not any(" ".join(one).count("n't") > 1 for one in found)
@@ -58,8 +64,14 @@ def test_an_article_follows_its_word():
 
 @pytest.mark.parametrize(
     ("before", "phrase", "after"),
-    [("we had an", "pear", "."), ("", "", "."), ("", "", ", we left"), ("it", "s", "good")],
-    ids=["an before a consonant", "no word left", "a mark first", "a stray letter"],
+    [
+        ("we had an", "pear", "."),
+        ("", "", "."),
+        ("", "", ", we left"),
+        ("it", "s", "good"),
+        ("it was hot ,", "", ", too"),
+    ],
+    ids=["an before a consonant", "no word left", "a mark first", "a stray letter", "two commas"],
 )
 def test_some_phrases_cannot_stand(before, phrase, after):
     assert not can_stand(before.split(), tuple(phrase.split()), after.split())
@@ -92,7 +104,7 @@ def test_nouns_are_told_from_adjectives_and_a_negator_turns_a_pull():
         for words in ("awful", "bland", "not great", "not awful")
     )
     assert awful == not_great > bland > not_awful == 0
-    assert traits.content("soup") > traits.content("bland") == 0
+    assert traits.content[soup] > traits.content[lexicon.numbers["bland"]] == 0
 
 
 def test_the_first_plan_hides_each_item_of_a_list_and_spares_a_weaker_neighbour():
@@ -141,7 +153,10 @@ def test_signs_show_a_half_flip_and_a_stranded_word(editor):
 
     text = "the soup was stale and bland ."
     half, whole = signs(text, (3, ("fresh",))), signs(text, (3, ("fresh",)), (5, ("tasty",)))
-    assert half.leftover > whole.leftover == 0 and half.worst_clause < whole.worst_clause
+    assert half.leftover > whole.leftover == 0 and half.half_flips > whole.half_flips == 0
+    two = "the soup was stale , but the bread was awful ."
+    one, both = signs(two, (3, ("fresh",))), signs(two, (3, ("fresh",)), (9, ("great",)))
+    assert (one.idle_clauses, both.idle_clauses) == (1, 0) and one.kept_pull > both.kept_pull
     assert signs("it was not fresh at all", (2, ())).stranded == 1
     assert signs("it was not fresh all day", (2, ())).stranded == 0
 
@@ -187,14 +202,19 @@ def test_by_default_only_an_edit_that_is_likelier_apt_than_not_is_made(
     assert command(*words, "--min-confidence", 0).out.splitlines()[1] == doubtful.output
 
 
-def test_a_fluent_edit_of_a_neutral_sentence_is_doubted(editor):
-    search = editor.search("positive", "food", 1.0)
-    sentences = list(map(keys_of, LINES))
-    attempts = search.begin(sentences, [[True] * len(keys) for keys in sentences])
-    for attempt in attempts:
-        attempt.clean = 0.9
-    negative, neutral, positive = (attempt.confidence for attempt in attempts)
-    assert negative > 0.85 and 0.5 > neutral > positive
+def test_half_a_list_is_doubted_and_the_search_goes_on_to_the_whole(editor):
+    search, keys = editor.search("positive", "food", 1.0), keys_of(LINES[0])
+    (found,) = search.candidates(search.begin([keys], [[key.isalpha() for key in keys]]))
+    halves = [one for one in found if len(NEGATIVE.intersection(one.draft.keys)) == 1]
+    best = max(found, key=lambda one: one.logit)
+    assert max(one.logit for one in halves) < 0 < best.logit
+    assert len(best.fills) == 2 and "and" in best.draft.keys
+
+
+def test_a_weak_adjective_is_hidden_with_the_rest_of_its_list():
+    keys = keys_of("soggy , greasy fries in a small box")
+    pulls = np.array([-0.8, 0, 0.01, 0, 0, 0, 0.01, 0])
+    assert plans_of(keys, pulls, np.zeros(8), [True] * 8)[0] == ((0, 1), (2, 3))
 
 
 def proposed(run, style, **switches):
@@ -202,7 +222,7 @@ def proposed(run, style, **switches):
     model, latents = run.model, []
     proposer = Proposer(model, run.fitted_style(style, "food"), 1, Switches(**switches))
     with model.network.decoder.register_forward_hook(lambda _, given, __: latents.append(given[0])):
-        ((log_p,),) = proposer.log_probabilities([(SOURCE, ((3, 4),))])
+        (((log_p,), _),) = proposer.log_probabilities([(SOURCE, ((3, 4),))])
     negative, positive = (
         log_p[[model.phrases.index((word,)) for word in words]].logsumexp(dim=0)
         for words in (NEGATIVE, POSITIVE)
@@ -277,17 +297,22 @@ def test_quick_shares_its_sample_among_the_domains(command, corpus, small_edit, 
 
 def test_tuning_learns_what_the_labels_reward(benchmark, editor, corpus, tmp_path):
     script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "tune_search.py"))
-    digest, lines = script["digest"], ["source\tclean\tother"]
     texts = [r.text for r in tuning_sentences(find_domains(corpus)["food"]) if not r.sentiment()]
-    search, keys = editor.search("positive", "food", 1.0), list(map(keys_of, texts[:15]))
-    attempts = search.begin(keys, [[key.isalpha() for key in own] for own in keys])
-    for own, drafts in zip(keys, search.candidates(attempts), strict=True):
-        sides = {True: [], False: []}
-        for one in drafts:
-            sides[len(one.fills) == 1].append(digest(one.draft.keys))
-        lines.append("\t".join([digest(own), *map(" ".join, sides.values())]))
+    search, lines = editor.search("positive", "food", 1.0), ["source\topposed\tclean\tother"]
+    attempts = script["begun"](search, [*texts[:12], LINES[1]])
+    *drafts, undue = (leaders(found, 30) for found in search.candidates(attempts))
+    for attempt, own in zip(attempts, drafts, strict=False):
+        sides = [
+            [script["name_of"](one.fills) for one in own if (len(one.fills) == 1) == clean]
+            for clean in (True, False)
+        ]
+        lines.append("\t".join([script["digest"](attempt.source.keys), "1", *map(" ".join, sides)]))
     (tmp_path / "labels.tsv").write_text("\n".join(lines))
-    flags = ("--labels", tmp_path / "labels.tsv")
+    (tmp_path / "everyday.tsv").write_text(f"label\ttext\nneutral\t{LINES[1]}\n")
+    flags = ("--labels", tmp_path / "labels.tsv", "--everyday", tmp_path / "everyday.tsv")
     benchmark("tune_search.py", editor.folder, corpus, *flags, "--write", tmp_path / "w.json")
-    weights = json.loads((tmp_path / "w.json").read_text())
-    assert weights["fast"]["edits"] < -0.5 and "flaws" in weights["careful"]
+    stored = json.loads((tmp_path / "w.json").read_text())
+    ranker = Ranker.of(stored["fast"], WORD_SIGNS)
+    passed = [[ranker.logits(one.signs) > 0 for one in own] for own in (drafts[0], undue)]
+    assert passed[0] == [len(one.fills) == 1 for one in drafts[0]] and any(passed[0])
+    assert not any(passed[1]) and "flaws" in stored["careful"]

@@ -38,6 +38,7 @@ def in_tense(editor, tense, line):
         ("past", "He is out, so please call.", "He was out, so please call."),
         ("past", "Go and ask them what he has.", "Go and ask them what he had."),
         ("past", "She has to let me know.", "She had to let me know."),
+        ("past", "If she likes it, call me.", "If she liked it, call me."),
         ("present", "She went home, and they were glad.", "She goes home, and they are glad."),
         ("present", "I was not invited.", "I am not invited."),
         ("present", "He won't sing.", "He doesn't sing."),
@@ -112,10 +113,10 @@ def confidence(source, at, phrase, marks=None):
     [
         ("he has two dogs", 1, "was"),
         ("she thanked us", 2, "them"),
-        ("they were rude and slow", 2, "helpful"),
+        ("they were rude and helpful", 2, "helpful"),
     ],
 )
-def test_another_verb_another_person_and_half_a_list_are_doubted(source, at, phrase):
+def test_another_verb_another_person_and_a_word_said_twice_are_doubted(source, at, phrase):
     assert confidence(source, at, phrase) < 0.5 < confidence("they were rude", 2, "helpful")
 
 

@@ -11,12 +11,14 @@ from scipy.special import expit
 
 from text_pipeline._core.backbone import Keys
 from text_pipeline._data.words import is_rude
-from text_pipeline._models.matte_edit.drafts import Draft, Fill, Inspector, ReviewSigns
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
 from text_pipeline._models.matte_edit.features import with_gaps
 from text_pipeline._models.matte_edit.grammar import can_stand, tags_of, with_article
 from text_pipeline._models.matte_edit.model import EditModel, Style
-from text_pipeline._models.matte_edit.search import Attempt, Editor, Ranker
+from text_pipeline._models.matte_edit.ranker import Ranker
+from text_pipeline._models.matte_edit.search import Attempt, Editor
 from text_pipeline._models.matte_edit.settings import CIVIL
+from text_pipeline._models.matte_edit.signs import Inspector, ReviewSigns
 from theory_checks._types import Floats
 
 # Each matches whole words, from its first. An empty meaning marks an expletive.

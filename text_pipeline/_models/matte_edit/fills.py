@@ -9,14 +9,16 @@ from torch import Tensor
 
 from text_pipeline._core.backbone import GAP, Keys
 from text_pipeline._data.words import adds_rude, is_plain
-from text_pipeline._models.matte_edit.drafts import Fill, Inspector
+from text_pipeline._models.matte_edit.drafts import Fill
 from text_pipeline._models.matte_edit.features import with_gaps
 from text_pipeline._models.matte_edit.grammar import (
     DEGREE_WORDS,
     LINKS,
     can_stand,
+    degree_length,
     is_auxiliary,
     negations,
+    tags_of,
     with_article,
 )
 from text_pipeline._models.matte_edit.model import EditModel, Style
@@ -31,10 +33,11 @@ from text_pipeline._models.matte_edit.ngrams import (
 )
 from text_pipeline._models.matte_edit.reader import MOST_PULL
 from text_pipeline._models.matte_edit.settings import Effort, Switches
+from text_pipeline._models.matte_edit.signs import Guess, Inspector
 from theory_checks._types import Floats
 
 Plan = tuple[Span, ...]
-Proposal = tuple[Span, Phrase, float | None]  # with the decoder's nats, unless grammar made it
+Proposal = tuple[Span, Phrase, Guess | None]  # none if grammar made it
 
 _SEED, _STRONG = 0.12, 0.3  # pulls against the style
 _MOST_SEEDS = 5
@@ -47,7 +50,8 @@ _GAPS_AT_ONCE, _WORDS_REMEMBERED = 128, 1000
 # Nats that a phrase gains in the shortlist for its pull, and for being like the hidden words.
 _PULL, _MEANING, _COMPANY = 10.0, 8.0, 6.0
 _NEGATING = 8.0  # nats that a phrase with a negator loses in the second shortlist
-_CONTRAST, _OPPOSITES = 2.0, 2  # the weight of a contrast in the third shortlist, and its length
+_CONTRAST, _OPPOSITES = 2.0, 3  # the weight of a contrast in the third shortlist, and its length
+_MOST_SURPRISE, _MOST_FIT = 14.0, 8.0  # nats
 _UNRELATED = 7.0  # the nats of a word that is no opposite
 
 
@@ -63,6 +67,7 @@ def plans_of(keys: Keys, pulls: Floats, naming: Floats, free: Sequence[bool]) ->
         if free[at] and _may_carry_style(keys[at], pulls[at])
     ]
     seeds = [at for at in open_places if pulls[at] <= -_SEED][:_MOST_SEEDS]
+    seeds += [at for at in open_places if at not in seeds and _is_listed(keys, at, seeds)]
     others = [at for at in open_places if at not in seeds and pulls[at] < 0]
     end = max((at + 1 for at, key in enumerate(keys) if is_plain(key)), default=0)
     nouns = [at for at in range(len(keys)) if free[at] and at and keys[at - 1] in _DETERMINERS]
@@ -93,6 +98,13 @@ def _may_carry_style(key: str, pull: float) -> bool:
     return not is_auxiliary(key) or pull <= -_STRONG
 
 
+def _is_listed(keys: Keys, at: int, seeds: Sequence[int]) -> bool:
+    """An adjective in a list with a seed shares its style, whatever the reader makes of it."""
+    between = [keys[min(at, seed) + 1 : max(at, seed)] for seed in seeds]
+    is_joined = any(words and {*words} <= {",", "and"} for words in between)
+    return is_joined and "JJ" in tags_of(keys[at])
+
+
 def _joined(places: Sequence[int]) -> Plan:
     spans: list[Span] = []
     for place in sorted(set(places)):
@@ -115,8 +127,10 @@ class Proposer:
         self._step = model.tensor((style.inside - style.outside) / 2)
 
     @torch.no_grad()
-    def log_probabilities(self, planned: Sequence[tuple[Keys, Plan]]) -> Iterator[Tensor]:
-        """Parts of [gaps, phrases]."""
+    def log_probabilities(
+        self, planned: Sequence[tuple[Keys, Plan]]
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Parts of [gaps, phrases], each with the backbone's states at its gaps."""
         model, device = self._model, self._model.backbone.device
         means, states, _ = model.backbone.read([with_gaps(keys, plan) for keys, plan in planned])
         # Unlike in training, s too is read from the sentence with its gaps, which saves a pass.
@@ -128,7 +142,7 @@ class Proposer:
         near = [row for keys, plan in planned for row in neighbours_of(model.lexicon, keys, plan)]
         columns = torch.tensor(sentence, device=device), states, torch.tensor(near, device=device)
         for part in zip(*(column.split(_GAPS_AT_ONCE) for column in columns), strict=True):
-            yield model.network.decoder(z, Gaps(z, *part)).log_softmax(dim=1)
+            yield model.network.decoder(z, Gaps(z, *part)).log_softmax(dim=1), part[1]
 
     def _intervened(self, z: Tensor, u: Tensor) -> Tensor:
         network, step = self._model.network, self._step
@@ -148,7 +162,11 @@ class FillMaker:
         self._plans, self._count = effort.plans, min(effort.phrases, len(model.phrases))
         self._known = set(model.network.decoder.words)
         self._singles = {one: at for at, one in enumerate(model.phrases) if len(one) == 1}
-        self._guess = model.backbone.word_scorer([word for (word,) in self._singles])
+        self._numbers = {one: at for at, one in enumerate(model.phrases)}
+        numbers = [model.lexicon.numbers[word] for (word,) in self._singles]
+        self._word_nats = model.tensor(inspector.word_nats[numbers])
+        self._guess = model.network.decoder.guess
+        self._answers: dict[str, Tensor] = {}  # the backbone's state, asked for a word's opposite
         self._contrasts = lru_cache(_WORDS_REMEMBERED)(self._contrasts_with)
         text = model.lexicon.number(model.phrases)
         starts, words = text.starts[:-1], text.words[1:]
@@ -165,27 +183,28 @@ class FillMaker:
 
     def fills(self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]]) -> list[list[Fill]]:
         """For each sentence. `free` marks the words that may go."""
+        self._ask_opposites([word for keys in sentences for word in keys])
         plans = list(map(self._plans_of, sentences, free))
         planned = [(keys, plan) for keys, own in zip(sentences, plans, strict=True) for plan in own]
         shortlists, found = self._shortlists(planned), []
         for keys, is_free, own in zip(sentences, free, plans, strict=True):
             proposals: list[Proposal] = [(*one, None) for one in negations(keys, self._known)]
             for start, end in (span for plan in own for span in plan):
-                for phrase, surprise in next(shortlists).items():
-                    proposals.append(((start, end), phrase, surprise))
-                    if 0 < start < end and keys[start - 1] in DEGREE_WORDS:
-                        proposals.append(((start - 1, end), phrase, surprise))
+                for phrase, guess in next(shortlists).items():
+                    proposals.append(((start, end), phrase, guess))
+                    if start < end and (degree := degree_length(keys[:start])):
+                        proposals.append(((start - degree, end), phrase, guess))
             found.append(self._allowed(keys, is_free, proposals))
         return found
 
     def _plans_of(self, keys: Keys, free: Sequence[bool]) -> list[Plan]:
         naming = self._inspector.words.naming[list(map(self._model.lexicon.number_of, keys))]
-        return plans_of(keys, self._inspector.pulls(keys), naming, free)[: self._plans]
+        return plans_of(keys, self._inspector.source(keys).pulls, naming, free)[: self._plans]
 
     def _allowed(self, keys: Keys, free: Sequence[bool], proposals: list[Proposal]) -> list[Fill]:
-        pulls, words = self._inspector.pulls(keys), self._inspector.words
+        source, words = self._inspector.source(keys), self._inspector.words
         fills: dict[tuple[Span, Phrase], Fill] = {}
-        for wide_span, wide_phrase, surprise in proposals:
+        for wide_span, wide_phrase, guess in proposals:
             bare = _trimmed(keys, wide_span, wide_phrase)
             change = with_article(keys, *bare)
             (start, end), phrase = change
@@ -195,8 +214,8 @@ class FillMaker:
             if any(word in keys and word not in old and words.is_rare(word) for word in phrase):
                 continue
             if can_stand(keys[:start], phrase, keys[end:]) and not adds_rude(old, phrase):
-                fill = self._inspector.fill(keys, pulls, *change, surprise)
-                fills[change] = fill._replace(contrast=self._contrast(keys, *bare))
+                guess = guess and guess._replace(contrast=self._contrast(keys, *bare))
+                fills[change] = self._inspector.fill(source, *change, guess)
         return list(fills.values())
 
     def _contrast(self, keys: Keys, span: Span, phrase: Phrase) -> float:
@@ -204,16 +223,22 @@ class FillMaker:
             return 0.0
         return float(self._contrasts(keys[span[0]])[self._singles[phrase]])
 
+    def _ask_opposites(self, words: Keys) -> None:
+        """Asked "is it fresh or ...?", the backbone answers with an opposite."""
+        new = sorted(filter(self._inspector.words.is_polar, {*words} - {*self._answers}))
+        gaps = self._model.backbone.read([("is", "it", word, "or", GAP, "?") for word in new]).gaps
+        self._answers.update(zip(new, gaps, strict=True))
+
     def _contrasts_with(self, word: str) -> Tensor:
-        """Of each phrase. Asked "is it fresh or ...?", the backbone answers with an opposite."""
+        """Of each phrase."""
         contrasts = self._negating.new_zeros(len(self._model.phrases))
-        if word != GAP and self._inspector.words.is_polar(word):
-            gaps = self._model.backbone.read([("is", "it", word, "or", GAP, "?")]).gaps
-            contrasts[[*self._singles.values()]] = (self._guess(gaps)[0] + _UNRELATED).relu()
+        if word in self._answers:
+            log_p = self._guess(self._answers[word])
+            contrasts[[*self._singles.values()]] = (log_p + _UNRELATED).relu()
         return contrasts
 
     @torch.no_grad()
-    def _shortlists(self, planned: list[tuple[Keys, Plan]]) -> Iterator[dict[Phrase, float]]:
+    def _shortlists(self, planned: list[tuple[Keys, Plan]]) -> Iterator[dict[Phrase, Guess]]:
         """For each gap: the likeliest phrases in the style, the most alike, and opposites."""
         model, count, number_of = self._model, self._count, self._model.lexicon.number_of
         gaps = [(keys, span) for keys, plan in planned for span in plan]
@@ -222,7 +247,7 @@ class FillMaker:
         traits[[start == end for _, (start, end) in gaps]] = 0
         negated = [int(is_negated(keys[:start])) for keys, (start, _) in gaps]
         done = 0
-        for log_p in self._proposer.log_probabilities(planned):
+        for log_p, states in self._proposer.log_probabilities(planned):
             rows = slice(done, done + len(log_p))
             done += len(log_p)
             in_style = log_p + _PULL * self._pulls[negated[rows]]
@@ -232,9 +257,25 @@ class FillMaker:
             opposite = in_style + _CONTRAST * torch.stack(list(map(self._contrasts, words)))
             lists = (in_style, count), (alike, count), (opposite, _OPPOSITES)
             chosen = torch.cat([scores.topk(length).indices for scores, length in lists], dim=1)
-            nats = -log_p.gather(1, chosen)
-            for numbers, values in zip(chosen.tolist(), nats.tolist(), strict=True):
-                yield {model.phrases[n]: value for n, value in zip(numbers, values, strict=True)}
+            olds = [self._numbers.get(tuple(keys[a:b]), 0) for keys, (a, b) in gaps[rows]]
+            guesses = self._guesses(log_p, states, chosen, olds, self._pulls[negated[rows]])
+            for numbers, own in zip(chosen.tolist(), guesses.tolist(), strict=True):
+                yield {model.phrases[n]: Guess(*one) for n, one in zip(numbers, own, strict=True)}
+
+    def _guesses(
+        self, log_p: Tensor, states: Tensor, chosen: Tensor, olds: list[int], pulls: Tensor
+    ) -> Tensor:
+        """[gaps, chosen phrases, the fields of a `Guess` but its contrast]."""
+        _, _, rarest, lengths = self._model.network.decoder.parts
+        fits = (self._guess(states) + self._word_nats).clamp(-_MOST_FIT, _MOST_FIT)
+        old, chances = chosen.new_tensor(olds)[:, None], log_p.exp()
+        fields = (
+            (-log_p.gather(1, chosen)).clamp(max=_MOST_SURPRISE),
+            (chances * pulls).sum(dim=1, keepdim=True),
+            -(chances * log_p).sum(dim=1, keepdim=True),
+            *(fits.gather(1, rarest[one]) * (lengths[one] > 0) for one in (chosen, old)),
+        )
+        return torch.stack(torch.broadcast_tensors(*fields), dim=2)
 
     def _traits_of(self, first: np.ndarray, last: np.ndarray, rarest: np.ndarray) -> np.ndarray:
         """Vectors whose products are the nats that two phrases gain for being alike."""

@@ -34,6 +34,7 @@ AFFIRMED = {negated: plain for plain, negated in NEGATED.items()}
 AFFIRMED |= {negated.replace("'", ""): plain for negated, plain in AFFIRMED.items()}
 AFFIRMED["cannot"] = "can"
 _FORMS_OF_DO = ("do", "does", "did")
+_PREFIXES = ("un", "in", "im", "dis")  # of an adjective's opposite
 _SUBJECTS = ("i", "we", "you", "they")
 _CLITICS = ("'s", "'re", "'m", "'ll", "'d", "'ve")
 _EMPHATIC = ("definitely", "highly", "always", "certainly", "absolutely", "really", "very", "so")
@@ -41,6 +42,7 @@ DEGREE_WORDS = {
     *_EMPHATIC,
     *("too", "way", "super", "extremely", "pretty", "quite", "just", "even", "only", "totally"),
 }
+_DEGREE_PAIRS = ("a little", "a bit", "kind of", "sort of", "way too", "all that")
 # Words that need a negation before them, and what stands in their place without one.
 _AFFIRMATIVES: dict[str, list[Phrase]] = {
     "any": [("some",), ()],
@@ -66,12 +68,19 @@ _OPPOSITES: dict[str, list[Phrase]] = {
     "without": [("with",)],
     "everything": [("nothing",)],
     "but": [("and",)],
+    "favorite": [("least", "favorite")],
+    "well": [("not",), ("poorly",)],
+    "only": [()],
     "too": [("very",), ()],
 }
 _OPPOSITES_OF_PAIRS: dict[tuple[str, str], Phrase] = {
     ("at", "all"): (),
     ("no", "one"): ("everyone",),
     ("no", "longer"): ("still",),
+    ("lots", "of"): ("no",),
+    ("plenty", "of"): ("no",),
+    ("all", "of"): ("none", "of"),
+    ("least", "favorite"): ("favorite",),
 }
 
 _ONE_LETTER_WORDS = ("a", "i")  # other letters are debris of "it s" and the like
@@ -117,9 +126,10 @@ def negations(keys: Keys, known: Container[str]) -> Iterator[Change]:
         else:
             for phrase in _OPPOSITES.get(key, []) + (_AFFIRMATIVES.get(key, []) if negated else []):
                 yield here, phrase
-        word = key[2:] if key.startswith("un") else f"un{key}"
-        if word in known and key != "even" and all("JJ" in tags_of(one) for one in (key, word)):
-            yield here, (word,)
+        for prefix in _PREFIXES:
+            word = key.removeprefix(prefix) if key.startswith(prefix) else prefix + key
+            if word in known and key != "even" and all("JJ" in tags_of(one) for one in (key, word)):
+                yield here, (word,)
         if key in AFFIRMED:
             yield from _affirmed(at, AFFIRMED[key], after)
         elif key in _FORMS_OF_DO and after == "not":
@@ -127,19 +137,15 @@ def negations(keys: Keys, known: Container[str]) -> Iterator[Change]:
             for (_, end), phrase in _affirmed(at + 1, key, following):
                 yield (at, end), phrase
         elif not negated and not negates(after):
-            yield from _negated(at, key, after, known)
+            yield from _negated(at, key, after)
         negated = negates(key) or (negated and not ends_scope(key))
 
 
-def joins_adjectives(keys: Keys, at: int) -> bool:
-    is_and = 0 < at < len(keys) - 1 and keys[at] == "and"
-    return is_and and all(_may_describe(keys, near) for near in (at - 1, at + 1))
-
-
-def _may_describe(keys: Keys, at: int) -> bool:
-    """A participle may, if it ends its clause, as in "kind and welcoming"."""
-    tags = tags_of(keys[at]).keys()
-    return "JJ" in tags or (ends_scope((*keys, ".")[at + 1]) and bool(tags & {"VBG", "VBN"}))
+def degree_length(before: Keys) -> int:
+    """How many of the last words only grade what follows, as "very" and "a bit" do."""
+    if " ".join(before[-2:]) in _DEGREE_PAIRS:
+        return 2
+    return sum(word in DEGREE_WORDS for word in before[-1:])
 
 
 def with_article(keys: Keys, span: Span, phrase: Phrase) -> Change:
@@ -154,14 +160,14 @@ def with_article(keys: Keys, span: Span, phrase: Phrase) -> Change:
 
 
 def can_stand(before: Sequence[str], phrase: Phrase, after: Sequence[str]) -> bool:
-    """Whether a sentence is left that has a word, opens with no mark, and has "a" or "an" right."""
+    """Whether a sentence is left that has a word, no empty clause, and "a" or "an" right."""
     rest = [*phrase, *after]
     if not any(map(is_plain, [*before, *rest])):
         return False
     if any(len(word) == 1 and word not in _ONE_LETTER_WORDS for word in phrase):
         return False
-    if not before:
-        return rest[0][0].isalnum()
+    if not before or before[-1] in (",", "and", "but"):
+        return bool(rest) and rest[0][0].isalnum()
     if before[-1] in ("a", "an"):
         return bool(rest) and (rest[0][0] in "aeiou") == (before[-1] == "an")
     return True
@@ -176,7 +182,7 @@ def _affirmed(at: int, verb: str, after: str) -> Iterator[Change]:
         yield (at, at + 2), (inflected(after, "VBD" if verb == "did" else "VBZ"),)
 
 
-def _negated(at: int, key: str, after: str, known: Container[str]) -> Iterator[Change]:
+def _negated(at: int, key: str, after: str) -> Iterator[Change]:
     if key in NEGATED:
         yield (at, at + 1), (NEGATED[key],)
         if after in _EMPHATIC:
@@ -188,8 +194,6 @@ def _negated(at: int, key: str, after: str, known: Container[str]) -> Iterator[C
             yield (at, at + 1), phrase
     elif key in _SUBJECTS and after.isalpha() and not is_auxiliary(after):
         yield (at + 1, at + 1), ("don't",)
-    for ending, verb in ("ed", "didn't"), ("d", "didn't"), ("s", "doesn't"):
-        stem = key.removesuffix(ending)
-        # Only a verb has all these forms.
-        if stem != key and stem in known and stem.removesuffix("e") + "ing" in known:
+    for tag, verb in ("VBD", "didn't"), ("VBZ", "doesn't"):
+        if (stem := tags_of(key).get(tag, "be")) != "be":
             yield (at, at + 1), (verb, stem)

@@ -22,6 +22,7 @@ _MOST_WORDS = 60_000
 _DETERMINERS = ("the", "my", "our", "their", "your", "his", "her", "this", "these", "3")
 _GRADERS = ("very", "so", "too", "really", "super", "pretty", "quite", "is", "was", "are", "were")
 _BACK_OFF = 20.0  # counts that a shorter context is worth
+_UNSEEN = 0.5  # the count of a pair that never occurs
 
 T = TypeVar("T")
 Phrase = tuple[str, ...]
@@ -79,7 +80,7 @@ class Lexicon:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
         self.numbers = {word: number for number, word in enumerate(self.words)}
-        self._negates = np.array([negates(word) for word in self.words])
+        self.negates = np.array([negates(word) for word in self.words])
         self.ends_scope = np.array([ends_scope(word) for word in self.words])
         self.ends_scope[RARE] = False
 
@@ -105,7 +106,7 @@ class Lexicon:
         """[places but the first, 2]: the word, apart if negated, and the pair that it ends."""
         words, size = text.words, len(self)
         places = np.arange(len(words))
-        negator = np.maximum.accumulate(np.where(self._negates[words], places, -SCOPE - 1))[:-1]
+        negator = np.maximum.accumulate(np.where(self.negates[words], places, -SCOPE - 1))[:-1]
         end = np.maximum.accumulate(np.where(self.ends_scope[words], places, 0))[1:]
         negated = (negator > end) & (places[1:] - negator <= SCOPE)
         singles = np.where(negated, size + words[1:], words[1:])
@@ -145,6 +146,13 @@ class Usage:
 
         counts = np.append(counts, 0).astype(np.int32)
         return cls(word_counts, runs, counts, share_after(_DETERMINERS), share_after(_GRADERS))
+
+    def pair_gains(self, text: Numbered) -> Floats:
+        """For each place but the first, the log of its pair's count over that by chance."""
+        pairs = self.counts[look_up(self.runs, _runs(text.words, len(self.naming))[0])]
+        counts = self.word_counts[text.words] + 1.0
+        by_chance = counts[1:] * counts[:-1] / self.word_counts.sum()
+        return np.log((pairs + _UNSEEN) / (by_chance + _UNSEEN))
 
     def gains(self, text: Numbered) -> Floats:
         """For each place but the first, the nats that the two words before it save."""

@@ -195,7 +195,8 @@ def _logistic(
 class WordTraits:
     """`pulls` is [2, words]: each word's for the style, plain and after a negator.
 
-    `naming` is from 0 to 1: how far each word is a noun.
+    From 0 to 1, `naming` is how far each word is a noun, `grading` an adjective, and `content` how
+    far it says something other than style.
     """
 
     def __init__(self, lexicon: Lexicon, usage: Usage, reader: Reader) -> None:
@@ -217,8 +218,9 @@ class WordTraits:
 
         fade = np.abs(self.pulls[0]) / (_NEUTRAL_FADE * _POLAR)
         neutral = np.clip(_NEUTRAL_FADE - fade, 0, 1)
-        self._content = (neutral * (self._rarity + noun) / 2).tolist()
-        self.naming = noun
+        self.content = neutral * (self._rarity + noun) / 2
+        self.content[RARE] = 1
+        self.naming, self.grading = noun, adjective
 
     def pulls_in(self, text: Numbered) -> Floats:
         """Of each place but the first: positive for the style, and turned by a negator."""
@@ -227,11 +229,6 @@ class WordTraits:
     def leftovers(self, text: Numbered) -> Floats:
         """Of each place but the first: how much its word speaks against the style."""
         return self._leftover.ravel()[self._lexicon.features(text)[:, 0]]
-
-    def content(self, word: str) -> float:
-        """From 0 to 1: how far it says something other than style."""
-        number = self._lexicon.numbers.get(word)
-        return 1.0 if number is None else self._content[number]
 
     def pulls_after(self, before: Sequence[str], words: Sequence[str]) -> list[float]:
         """As `pulls_in`, of these `words` where they follow those `before`."""

@@ -5,7 +5,6 @@ drafts, and the prices were set for the judges' accuracy and BLEU on Yelp's vali
 Both are the same for all domains.
 """
 
-import json
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -13,8 +12,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
-from importlib.resources import files
-from itertools import islice, pairwise
+from itertools import chain, combinations, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,27 +26,20 @@ from text_pipeline._core.run_folder import digest_of
 from text_pipeline._data.surface import applied, edits_of, free_words
 from text_pipeline._data.words import find_words, split_sentences
 from text_pipeline._models.matte_edit.doubts import doubt_of
-from text_pipeline._models.matte_edit.drafts import (
-    ALL_SIGNS,
-    STATE_OPINION,
-    WORD_SIGNS,
-    Draft,
-    Fill,
-    Inspector,
-)
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
 from text_pipeline._models.matte_edit.fills import FillMaker, Proposer
 from text_pipeline._models.matte_edit.model import EditModel, Marks, Style
 from text_pipeline._models.matte_edit.ngrams import Span
+from text_pipeline._models.matte_edit.ranker import Ranker
 from text_pipeline._models.matte_edit.settings import CAREFUL, EFFORTS, FAST, Effort, Switches
+from text_pipeline._models.matte_edit.signs import ALL_SIGNS, STATE_OPINION, WORD_SIGNS, Inspector
 from theory_checks._common.log import progress_lines
 from theory_checks._types import Floats
 
-_REVISION = 4
+_REVISION = 5
 _SETTLED = 1.2  # an opinion that needs no edit
 _AGAINST = 0.075  # the leftover from which a sentence speaks against the style
 LEAST_LOGIT = -4.0  # of the confidence in an edit that gains nothing in style
-# The logit of `opposed`, in the strongest pull against the style less the source's opinion.
-_OPPOSED_SLOPE, _OPPOSED_MARGIN = 4.0, 0.4
 
 NO_EDIT = "no good edit was found"
 IN_STYLE = "it already reads as this style"
@@ -56,37 +47,20 @@ SHORT = "the edit may not reach this style"
 
 _WORDS_FOR_TWO = 1000
 
-_WEIGHTS_FILE = "rankers.json"
 # Of the logit that a sentence reads as the style, in a reader's opinion.
 _SLOPE, _MARGIN = 3.0, 0.6
 
-_CONTRAST = 0.3  # the logits that a nat of it is worth; less than an edit costs
 _DOUBTED = 4.0  # the most that doubt costs a draft in rank, so that a strong edit stays on offer
+_SURE_THRIFT = 0.15  # in place of an `Effort`'s, which would spare edits that a draft needs
 _MOST_FILLS = 5  # of a draft
+_SHORTLIST = 6  # drafts of a sentence
 _SAME_SPANS = 0.7  # what a draft loses in rank for each better one that edits the same spans
-_HOPELESS = 2.0  # how far behind the best a draft may be, and yet get another fill
 
 
 def log_reaching(logits: Floats, opinions: Sequence[Floats]) -> Floats:
     """A draft reaches the style if it is clean, or else if all the readers' `opinions` say so."""
     convinces = np.mean([log_expit(_SLOPE * (one - _MARGIN)) for one in opinions], axis=0)
     return np.logaddexp(log_expit(logits), log_expit(-logits) + convinces)
-
-
-class Ranker(NamedTuple):
-    """A logistic model of whether a draft is clean, which benchmarks/tune_search.py fits."""
-
-    weights: Floats
-    intercept: float
-
-    @classmethod
-    def shipped(cls, name: str, signs: Sequence[str]) -> "Ranker":
-        stored = json.loads(files(__package__).joinpath(_WEIGHTS_FILE).read_text("utf-8"))[name]
-        return cls(np.array([stored[sign] for sign in signs]), stored["intercept"])
-
-    def logits(self, signs: Floats) -> Floats:
-        # Not a matrix product, whose rounding may depend on the other rows.
-        return (signs * self.weights).sum(axis=-1) + self.intercept
 
 
 class Candidate(NamedTuple):
@@ -96,23 +70,30 @@ class Candidate(NamedTuple):
     fills: tuple[Fill, ...]
     signs: Floats
     opinion: float
-    merit: float  # of its edits, apart from the style that they reach
+    cost: float  # of its edits, in logits
+    sure_cost: float  # the same, beside other drafts that are likely to be clean
+    logit: float  # that it is clean
     score: float
 
-    @property
-    def spans(self) -> tuple[Span, ...]:
-        return tuple(fill.span for fill in self.fills)
+
+def leaders(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+    """The cleanest and the best scored take turns, as a sentence may have no clean draft."""
+    cleanest = _varied(candidates, [one.logit - one.sure_cost for one in candidates])
+    best = _varied(candidates, [one.score for one in candidates])
+    chosen: dict[tuple[str, ...], Candidate] = {}
+    for one in chain.from_iterable(zip(cleanest, best, strict=True)):
+        chosen.setdefault(one.draft.keys, one)
+    return list(chosen.values())[:count]
 
 
-def varied(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
-    """The best, each with other words. Drafts of one shape tend to share a flaw, so take turns."""
-    shapes = Counter[tuple[Span, ...]]()
-    ranks: dict[tuple[str, ...], tuple[float, int, Candidate]] = {}
-    for place, one in enumerate(sorted(candidates, key=lambda one: -one.score)):
-        if one.draft.keys not in ranks:
-            ranks[one.draft.keys] = _SAME_SPANS * shapes[one.spans] - one.score, place, one
-            shapes[one.spans] += 1
-    return [one for _, _, one in sorted(ranks.values())[:count]]
+def _varied(candidates: Sequence[Candidate], values: Sequence[float]) -> list[Candidate]:
+    """Best first, but drafts of one shape tend to share a flaw, so shapes take turns."""
+    shapes, ranks = Counter[tuple[Span, ...]](), np.negative(values)
+    for at in np.argsort(ranks, kind="stable").tolist():
+        spans = tuple(fill.span for fill in candidates[at].fills)
+        ranks[at] += _SAME_SPANS * shapes[spans]
+        shapes[spans] += 1
+    return [candidates[at] for at in np.argsort(ranks, kind="stable").tolist()]
 
 
 def _apart(first: Span, second: Span) -> bool:
@@ -125,7 +106,7 @@ def _apart(first: Span, second: Span) -> bool:
 def search_identity(preset: str, switches: Switches) -> dict[str, Any]:
     """What decides this search's outputs, beside the run."""
     rankers = [Ranker.shipped(FAST, WORD_SIGNS), Ranker.shipped(CAREFUL, ALL_SIGNS)]
-    settings = digest_of([EFFORTS[preset], [[*one.weights, one.intercept] for one in rankers]])
+    settings = digest_of([EFFORTS[preset], [one.values() for one in rankers]])
     return {
         "search": preset,
         "search revision": _REVISION,
@@ -138,7 +119,7 @@ def search_identity(preset: str, switches: Switches) -> dict[str, Any]:
 class Attempt:
     """One sentence's search. `opinion` is the words', about `best`.
 
-    A search's `opposed` and `clean` were calibrated on sentiment. Any other style has `marks`.
+    A search's `clean` was calibrated on sentiment. Any other style has `marks`.
     """
 
     source: Draft
@@ -146,17 +127,13 @@ class Attempt:
     speaks_against: bool
     best: Draft
     opinion: float
-    opposed: float  # the chance that the source has the opposite style, and is not neutral
-    clean: float | None = None  # the ranker's chance that `best` is
+    clean: float | None = None  # the ranker's chance that `best` is, and that an edit was due
     marks: Marks | None = None
     doubt: float = 0.0  # of `best`
 
     @property
     def confidence(self) -> float | None:
-        """The ranker alone is content with "the invoice is worthless" for "is attached"."""
-        if self.clean is None:
-            return None
-        return self.opposed * float(expit(logit(self.clean) - self.doubt))
+        return None if self.clean is None else float(expit(logit(self.clean) - self.doubt))
 
     def doubt_of(self, candidate: Candidate) -> float:
         return doubt_of(self.source.keys, candidate.fills, self.marks)
@@ -178,7 +155,7 @@ class Editor(ABC):
     def begin(self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]]) -> list[Attempt]:
         """`free` marks the words that may go."""
         drafts = zip(map(Draft.of, sentences), free, strict=True)
-        return [Attempt(draft, own, True, draft, opinion=0.0, opposed=1.0) for draft, own in drafts]
+        return [Attempt(draft, own, True, draft, opinion=0.0) for draft, own in drafts]
 
     @abstractmethod
     def improve(self, attempts: Sequence[Attempt]) -> None:
@@ -207,11 +184,9 @@ class Search(Editor):
         drafts = [Draft.of(keys) for keys in sentences]
         signs = self._inspector.of_drafts(drafts, drafts, list(range(len(drafts))))
         against = (signs.leftover >= _AGAINST).tolist()
-        pulls = np.array([-self._inspector.pulls(keys).min() for keys in sentences])
-        opposed = expit(_OPPOSED_SLOPE * (pulls - signs.opinion - _OPPOSED_MARGIN)).tolist()
         opinions, marks = signs.opinion.tolist(), self._marks
         return [
-            Attempt(draft, free[row], against[row], draft, opinions[row], opposed[row], marks=marks)
+            Attempt(draft, free[row], against[row], draft, opinions[row], marks=marks)
             for row, draft in enumerate(drafts)
         ]
 
@@ -224,9 +199,8 @@ class Search(Editor):
 
     def _edit(self, attempts: Sequence[Attempt]) -> list[list[Candidate]]:
         """Give each its best draft, and return its worthwhile ones, best first."""
-        length = self._effort.reviewed or 1
         shortlists = [
-            varied([one for one in found if one.opinion > attempt.opinion], length)
+            leaders([one for one in found if one.opinion > attempt.opinion], _SHORTLIST)
             for attempt, found in zip(attempts, self.candidates(attempts), strict=True)
         ]
         return list(map(self._choose, attempts, shortlists, self.signs(attempts, shortlists)))
@@ -234,55 +208,62 @@ class Search(Editor):
     def _choose(self, attempt: Attempt, drafts: list[Candidate], signs: Floats) -> list[Candidate]:
         if not drafts:
             return []
-        ranker = self._by_all if self._effort.reviewed else self._by_words
+        ranker = self._by_all if self._effort.reviews else self._by_words
         logits, opinions = ranker.logits(signs), [np.array([one.opinion for one in drafts])]
-        merits = np.array([one.merit for one in drafts])
+        costs = np.array([one.cost for one in drafts])
         as_it_was = self._scores(np.array(LEAST_LOGIT), [np.array(attempt.opinion)])
-        is_worthwhile = self._scores(logits, opinions) + merits > as_it_was
-        if self._effort.reviewed:
+        is_worthwhile = self._scores(logits, opinions) - costs > as_it_was
+        if self._effort.reviews:
             opinions.append(signs[:, STATE_OPINION])
-        scores = self._scores(logits, opinions) + merits
+        scores = self._scores(logits, opinions) - costs
         order = [at for at in np.argsort(-scores, kind="stable").tolist() if is_worthwhile[at]]
         if order:
             doubts = np.array(list(map(attempt.doubt_of, drafts)))
-            is_sure = attempt.opposed * expit(logits - doubts) >= LEAST_CONFIDENCE
-            best = max(order, key=lambda at: (is_sure[at], scores[at] - min(doubts[at], _DOUBTED)))
+            is_sure = expit(logits - doubts) >= LEAST_CONFIDENCE
+            ranks = np.where(is_sure, logits - [one.sure_cost for one in drafts], scores)
+            best = max(order, key=lambda at: (is_sure[at], ranks[at] - min(doubts[at], _DOUBTED)))
             attempt.take(drafts[best], logits[best])
         return [drafts[at] for at in order]
 
     def _scores(self, logits: Floats, opinions: Sequence[Floats]) -> Floats:
         return logits + self._strength * self._effort.reach * log_reaching(logits, opinions)
 
-    def _merit(self, fill: Fill) -> float:
-        """A clean draft is the better for keeping more."""
-        touched = 1 + fill.span[1] - fill.span[0]
-        cost = self._effort.thrift * touched + self._effort.keep * fill.disturbance
-        return _CONTRAST * fill.contrast - cost
+    def fills(self, attempts: Sequence[Attempt]) -> list[list[Fill]]:
+        sentences = [one.source.keys for one in attempts]
+        return self._maker.fills(sentences, [one.free for one in attempts])
 
     def candidates(self, attempts: Sequence[Attempt]) -> list[list[Candidate]]:
-        """All that were scored, for each attempt. Each round adds a fill to the best drafts."""
+        """All that were scored, for each attempt. Each round gives the leaders one more fill."""
         sources = [one.source for one in attempts]
-        fills = self._maker.fills([one.keys for one in sources], [one.free for one in attempts])
-        found = latest = self._scored(sources, [[(fill,) for fill in own] for own in fills])
-        kept = [[one.fills[0] for one in varied(own, self._effort.fills)] for own in found]
+        singles = [[(fill,) for fill in own] for own in self.fills(attempts)]
+        found = latest = self.scored(sources, singles)
+        kept = [[one.fills[0] for one in leaders(own, self._effort.fills)] for own in found]
         for _ in range(_MOST_FILLS - 1):
-            latest = self._scored(sources, list(map(self._grown, latest, found, kept)))
+            latest = self.scored(sources, list(map(self._grown, latest, found, kept)))
             found = [old + new for old, new in zip(found, latest, strict=True)]
         return found
 
     def _grown(
         self, latest: list[Candidate], found: list[Candidate], kept: list[Fill]
     ) -> list[tuple[Fill, ...]]:
-        least = max((one.score for one in found), default=0.0) - _HOPELESS
-        grown = [
-            tuple(sorted((*one.fills, fill)))
-            for one in varied([one for one in latest if one.score >= least], self._effort.width)
-            for fill in kept
-            if all(_apart(fill.span, span) for span in one.spans)
-        ]
-        return list(dict.fromkeys(grown))
+        """Half a flipped list is far behind the best, and yet it must grow.
 
-    def _scored(
+        So a draft stops only if it was better without one of its fills.
+        """
+        scores = {one.fills: one.score for one in found}
+
+        def gains(one: Candidate) -> bool:
+            fewer = combinations(one.fills, len(one.fills) - 1)
+            return all(one.score > scores.get(fills, -math.inf) for fills in fewer)
+
+        grown = [
+            tuple(sorted([fill, *(old for old in one.fills if _apart(old.span, fill.span))]))
+            for one in leaders(list(filter(gains, latest)), self._effort.width)
+            for fill in kept
+        ]
+        return [fills for fills in dict.fromkeys(grown) if fills not in scores]
+
+    def scored(
         self, sources: Sequence[Draft], choices: Sequence[Sequence[tuple[Fill, ...]]]
     ) -> list[list[Candidate]]:
         rows = [row for row, own in enumerate(choices) for _ in own]
@@ -295,9 +276,13 @@ class Search(Editor):
         of_fills = np.add.reduceat(of_fills, np.cumsum([0, *map(len, chosen[:-1])]))
         of_drafts = self._inspector.of_drafts(drafts, sources, rows)
         signs, opinions = np.column_stack([of_fills, *of_drafts]), of_drafts.opinion
-        merits = [sum(map(self._merit, fills)) for fills in chosen]
-        scores = self._scores(self._by_words.logits(signs), [opinions]) + merits
-        made = map(Candidate, drafts, chosen, signs, opinions.tolist(), merits, scores.tolist())
+        touched = np.array([sum(1 + b - a for (a, b), *_ in fills) for fills in chosen])
+        harm = self._effort.keep * np.array([sum(f.disturbance for f in fills) for fills in chosen])
+        costs, sure_costs = (harm + one * touched for one in (self._effort.thrift, _SURE_THRIFT))
+        logits = self._by_words.logits(signs)
+        scores = self._scores(logits, [opinions]) - costs
+        numbers = np.array([opinions, costs, sure_costs, logits, scores])
+        made = map(Candidate, drafts, chosen, signs, *numbers.tolist())
         for row, candidate in zip(rows, made, strict=True):
             if any(key[0].isalnum() for key in candidate.draft.keys):
                 found[row].append(candidate)
@@ -309,7 +294,7 @@ class Search(Editor):
         """For each attempt, [drafts, signs]: `ALL_SIGNS` if there is a review, or `WORD_SIGNS`."""
         chosen = [one for drafts in shortlists for one in drafts]
         signs = np.array([one.signs for one in chosen])
-        if self._effort.reviewed and chosen:
+        if self._effort.reviews and chosen:
             rows = [row for row, drafts in enumerate(shortlists) for _ in drafts]
             drafts, sources = [one.draft for one in chosen], [one.source for one in attempts]
             reviewed = self._inspector.review(drafts, sources, rows, self._switches.flaws)
@@ -336,7 +321,8 @@ def rewrite_lines(
     torch.set_num_threads(threads // workers)
     try:
         with ThreadPoolExecutor(workers) as pool:
-            for found in pool.map(rewritten, groups):
+            # A second thread has a heap of its own.
+            for found in (pool.map if workers > 1 else map)(rewritten, groups):
                 rewrites += found
                 progress(len(rewrites) / len(lines))
     finally:

@@ -89,15 +89,15 @@ class Effort(NamedTuple):
     phrases: int  # from each shortlist of a gap
     width: int  # drafts that get another fill, in a round
     fills: int  # that they may get
-    reviewed: int  # drafts that the backbone reads
+    reviews: bool  # whether the backbone reads the best drafts
     reach: float  # at strength 1, the logits that a nat of reaching the style is worth
     thrift: float  # those that each edit costs, and each word that it removes
     keep: float = 5.0  # and those that a unit of a guided style's `kept` costs
 
 
 EFFORTS = {
-    FAST: Effort(plans=1, phrases=5, width=2, fills=10, reviewed=0, reach=18.0, thrift=0.8),
-    CAREFUL: Effort(plans=4, phrases=6, width=5, fills=24, reviewed=10, reach=18.0, thrift=1.3),
+    FAST: Effort(plans=1, phrases=5, width=4, fills=16, reviews=False, reach=18.0, thrift=1.3),
+    CAREFUL: Effort(plans=4, phrases=10, width=10, fills=48, reviews=True, reach=18.0, thrift=1.3),
 }
 EFFORTS[THOROUGH] = EFFORTS[CAREFUL]  # it starts so, and then has prices of its own
 

@@ -10,33 +10,32 @@ from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from text_pipeline._core.backbone import Keys
 from text_pipeline._core.pretrained import model_revision
 from text_pipeline._core.run_folder import digest_of
 from text_pipeline._data.columns import SENTIMENTS
 from text_pipeline._data.words import adds_rude, is_plain, is_rude
-from text_pipeline._models.matte_edit.drafts import ALL_SIGNS, STATE_OPINION, Draft, Fill
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
 from text_pipeline._models.matte_edit.model import EditModel, Pool, Style
 from text_pipeline._models.matte_edit.ngrams import RARE, Numbered, negates
+from text_pipeline._models.matte_edit.ranker import Ranker
 from text_pipeline._models.matte_edit.reader import MOST_PULL, WordTraits
 from text_pipeline._models.matte_edit.search import (
     LEAST_LOGIT,
     Attempt,
     Candidate,
-    Ranker,
     Search,
     log_reaching,
 )
 from text_pipeline._models.matte_edit.settings import CAREFUL, EFFORTS, THOROUGH, Switches
+from text_pipeline._models.matte_edit.signs import ALL_SIGNS, STATE_OPINION, Guess
 from text_pipeline._models.matte_edit.writer import LanguageModel, Prompt, Writer, Writing
 from theory_checks._types import Floats
 
-_REVISION = 3  # of the writer
-_SURE = (
-    0.7  # a chance, by `careful` and less its doubt, of being clean that needs no second opinion
-)
+_REVISION = 4  # of the writer
+_SURE = 0.6  # a confidence of `careful`'s that needs no second opinion
 _RIVALS = 2  # of its drafts, that the language model reads
 _STEERING = 5.0  # nats for a unit of a word's pull
 _KEEPING = 2.0  # nats for a unit of a guided style's `kept`
@@ -80,8 +79,8 @@ THOROUGH_SIGNS = (*ALL_SIGNS, *WriterSigns._fields)
 
 
 def thorough_identity(writer: str) -> dict[str, str]:
-    weights, intercept = Ranker.shipped(THOROUGH, THOROUGH_SIGNS)
-    settings = digest_of([_REVISION, _PRICES, _GUIDED_PRICES, *weights, intercept])
+    weights = Ranker.shipped(THOROUGH, THOROUGH_SIGNS).values()
+    settings = digest_of([_REVISION, _PRICES, _GUIDED_PRICES, weights])
     return {"writer": model_revision(writer), "writer settings": settings}
 
 
@@ -131,7 +130,7 @@ class ThoroughSearch(Search):
         doubted, rivals = [], []
         edited = self._edit(unsettled) if unsettled else []
         for attempt, opinion, drafts in zip(unsettled, opinions, edited, strict=True):
-            if expit(logit(attempt.clean or 0.0) - attempt.doubt) < _SURE:
+            if (attempt.confidence or 0.0) < _SURE:
                 drafts.sort(key=lambda one: one.draft is not attempt.best)
                 attempt.best, attempt.opinion, attempt.clean = attempt.source, opinion, None
                 doubted.append(attempt)
@@ -143,7 +142,7 @@ class ThoroughSearch(Search):
             [one for keys in nats if keys not in old and (one := self._fills_of(attempt, keys))]
             for attempt, old, (_, nats) in zip(doubted, known, writings, strict=True)
         ]
-        offered = [old + new for old, new in zip(rivals, self._scored(sources, fills), strict=True)]
+        offered = [old + new for old, new in zip(rivals, self.scored(sources, fills), strict=True)]
         for row, signs in enumerate(self.signs(doubted, offered) if doubted else []):
             if drafts := offered[row]:
                 added = self._added(doubted[row], drafts, signs, len(rivals[row]), writings[row])
@@ -156,7 +155,7 @@ class ThoroughSearch(Search):
     def _fills_of(self, attempt: Attempt, keys: Keys) -> tuple[Fill, ...]:
         """Empty for a copy, a rude draft, or one that touches what must stay, such as a name."""
         source, fills = attempt.source.keys, []
-        pulls = self._inspector.pulls(source)
+        read = self._inspector.source(source)
         for kind, start, end, first, last in SequenceMatcher(None, source, keys).get_opcodes():
             if kind == "equal":
                 continue
@@ -164,7 +163,7 @@ class ThoroughSearch(Search):
             is_allowed = all(attempt.free[start:end]) and all(map(is_plain, phrase))
             if not is_allowed or adds_rude(source[start:end], phrase):
                 return ()
-            fills.append(self._inspector.fill(source, pulls, (start, end), phrase, _USUAL_SURPRISE))
+            fills.append(self._inspector.fill(read, (start, end), phrase, Guess(_USUAL_SURPRISE)))
         return tuple(fills)
 
     def _added(
