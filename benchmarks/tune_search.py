@@ -138,10 +138,12 @@ def tasks_of(data: str, path: Path, labels: Labels, most: dict[str, int]) -> Ite
     """Nearly every line of a review has a style to lose, so reviews alone teach no restraint."""
     everyday = [line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]]
     everyday = pick(everyday, most.get("everyday", len(everyday)))
+    reviews = {}
+    for name, domain in find_domains(data).items():
+        rows = {digest(keys_of(row.text)): row for row in domain.valid() if row.label}
+        reviews[name] = [rows[one] for one in sorted(rows.keys() & labels.keys())[: most.get(name)]]
     for target, style in enumerate(SENTIMENTS):
-        for name, domain in find_domains(data).items():
-            rows = {digest(keys_of(row.text)): row for row in domain.valid() if row.label}
-            known = [rows[one] for one in sorted(rows.keys() & labels.keys())[: most.get(name)]]
+        for name, known in reviews.items():
             yield Task(name, target, [row.text for row in known if row.sentiment() != target])
         texts = [
             text

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from text_pipeline._core.backbone import Keys
-from text_pipeline._models.matte_edit.drafts import Fill
+from text_pipeline._models.matte_edit.drafts import Draft, Fill
 from text_pipeline._models.matte_edit.grammar import AFFIRMED, ARTICLES, NEGATED, PRONOUNS
 from text_pipeline._models.matte_edit.model import Marks
-from text_pipeline._models.matte_edit.ngrams import negates, replaced
+from text_pipeline._models.matte_edit.ngrams import negates
 
 _FORBIDDEN = 8.0
 
 
 def doubt_of(source: Keys, fills: Sequence[Fill], marks: Marks | None) -> float:
     """In nats off the logit. Without `marks` the style is a sentiment, which alone may negate."""
-    edited = replaced(source, [fill.span for fill in fills], [fill.phrase for fill in fills])
+    edited = Draft.of(source).edited(fills).keys
     faults = int(_repeats(edited) > _repeats(source))
     for fill in fills:
         old = source[slice(*fill.span)]

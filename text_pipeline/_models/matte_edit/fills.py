@@ -33,7 +33,7 @@ from text_pipeline._models.matte_edit.ngrams import (
 )
 from text_pipeline._models.matte_edit.reader import MOST_PULL
 from text_pipeline._models.matte_edit.settings import Effort, Switches
-from text_pipeline._models.matte_edit.signs import Guess, Inspector
+from text_pipeline._models.matte_edit.signs import Guess, Inspector, Source
 from theory_checks._types import Floats
 
 Plan = tuple[Span, ...]
@@ -184,25 +184,29 @@ class FillMaker:
     def fills(self, sentences: Sequence[Keys], free: Sequence[Sequence[bool]]) -> list[list[Fill]]:
         """For each sentence. `free` marks the words that may go."""
         self._ask_opposites([word for keys in sentences for word in keys])
-        plans = list(map(self._plans_of, sentences, free))
+        sources = list(map(self._inspector.source, sentences))
+        plans = list(map(self._plans_of, sources, free))
         planned = [(keys, plan) for keys, own in zip(sentences, plans, strict=True) for plan in own]
         shortlists, found = self._shortlists(planned), []
-        for keys, is_free, own in zip(sentences, free, plans, strict=True):
+        for source, is_free, own in zip(sources, free, plans, strict=True):
+            keys = source.keys
             proposals: list[Proposal] = [(*one, None) for one in negations(keys, self._known)]
             for start, end in (span for plan in own for span in plan):
                 for phrase, guess in next(shortlists).items():
                     proposals.append(((start, end), phrase, guess))
                     if start < end and (degree := degree_length(keys[:start])):
                         proposals.append(((start - degree, end), phrase, guess))
-            found.append(self._allowed(keys, is_free, proposals))
+            found.append(self._allowed(source, is_free, proposals))
         return found
 
-    def _plans_of(self, keys: Keys, free: Sequence[bool]) -> list[Plan]:
-        naming = self._inspector.words.naming[list(map(self._model.lexicon.number_of, keys))]
-        return plans_of(keys, self._inspector.source(keys).pulls, naming, free)[: self._plans]
+    def _plans_of(self, source: Source, free: Sequence[bool]) -> list[Plan]:
+        naming = self._inspector.words.naming[list(map(self._model.lexicon.number_of, source.keys))]
+        return plans_of(source.keys, source.pulls, naming, free)[: self._plans]
 
-    def _allowed(self, keys: Keys, free: Sequence[bool], proposals: list[Proposal]) -> list[Fill]:
-        source, words = self._inspector.source(keys), self._inspector.words
+    def _allowed(
+        self, source: Source, free: Sequence[bool], proposals: list[Proposal]
+    ) -> list[Fill]:
+        keys, words = source.keys, self._inspector.words
         fills: dict[tuple[Span, Phrase], Fill] = {}
         for wide_span, wide_phrase, guess in proposals:
             bare = _trimmed(keys, wide_span, wide_phrase)

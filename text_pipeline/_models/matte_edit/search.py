@@ -276,7 +276,7 @@ class Search(Editor):
         of_fills = np.add.reduceat(of_fills, np.cumsum([0, *map(len, chosen[:-1])]))
         of_drafts = self._inspector.of_drafts(drafts, sources, rows)
         signs, opinions = np.column_stack([of_fills, *of_drafts]), of_drafts.opinion
-        touched = np.array([sum(1 + b - a for (a, b), *_ in fills) for fills in chosen])
+        touched = np.array([sum(1 + f.span[1] - f.span[0] for f in fills) for fills in chosen])
         harm = self._effort.keep * np.array([sum(f.disturbance for f in fills) for fills in chosen])
         costs, sure_costs = (harm + one * touched for one in (self._effort.thrift, _SURE_THRIFT))
         logits = self._by_words.logits(signs)
